@@ -1,0 +1,33 @@
+"""Bearing fault diagnosis from vibration, on fused PyTorch kernels.
+
+Public names are imported on first use, so that `dctn --help` does not wait for torch, nor an operator for scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dctn_ext.data import read_recording as read_recording
+    from dctn_ext.ops import *  # noqa: F403
+    from dctn_ext.training import DCTNClassifier as DCTNClassifier
+    from dctn_ext.training import ELCNNClassifier as ELCNNClassifier
+    from dctn_ext.training import load_model as load_model
+
+_EXPORTS = {
+    "ops": ("FaultTree", "conv_sgap", "cwt", "linear_scales", "pywt_cwt", "scalogram", "tree_log_softmax", "tree_loss"),
+    "data": ("read_recording",),
+    "training": ("DCTNClassifier", "ELCNNClassifier", "load_model"),
+}
+_PACKAGE_OF = {name: package for package, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_PACKAGE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PACKAGE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_PACKAGE_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
