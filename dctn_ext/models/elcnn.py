@@ -1,0 +1,26 @@
+"""The interpretable lightweight convolutional network."""
+
+import torch
+from torch import Tensor, nn
+
+from dctn_ext.ops import conv_sgap
+
+
+class ELCNN(nn.Module):
+    """The ELCNN paper's Table 1: (N, 1, T) windows to (N, K) logits, with no bias anywhere.
+
+    Each kernel is a linear filter, its feature is the mean square of its output, and a dense layer weighs the features.
+    """
+
+    def __init__(self, num_classes: int, *, kernels: int = 10, kernel_size: int = 16) -> None:
+        super().__init__()
+        if min(num_classes, kernels, kernel_size) < 1:
+            raise ValueError(f"ELCNN needs sizes of at least 1, not {num_classes=}, {kernels=}, {kernel_size=}")
+        bound = kernel_size**-0.5  # as nn.Conv1d starts
+        self.weight = nn.Parameter(torch.empty(kernels, 1, kernel_size).uniform_(-bound, bound))
+        self.head = nn.Linear(kernels, num_classes, bias=False)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        if windows.ndim != 3 or windows.shape[1] != 1:
+            raise ValueError(f"ELCNN takes windows of shape (N, 1, T), not {tuple(windows.shape)}")
+        return self.head(conv_sgap(windows, self.weight))

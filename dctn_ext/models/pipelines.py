@@ -1,0 +1,101 @@
+"""Each network with the fixed steps around it: raw windows in, log probabilities of the tree's leaves out."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from dctn_ext.models.dctn import DCTN
+from dctn_ext.models.elcnn import ELCNN
+from dctn_ext.ops import FaultTree, linear_scales, scalogram, tree_log_softmax
+
+SCALINGS = ("standard", "minmax", "none")
+
+
+class Pipeline(nn.Module):
+    """(N, T) raw windows to (N, K) log probabilities, as ``decide(network(prepare(windows)))``.
+
+    Only `network` learns, so training calls `prepare` once for each window.
+
+    Attributes:
+        kind: The model's name in the command and the model file.
+        settings: The constructor's keyword arguments: with the tree and the weights, all that decides a prediction.
+    """
+
+    kind: ClassVar[str]
+    network: nn.Module
+
+    def __init__(self, tree: FaultTree, **settings: Any) -> None:
+        super().__init__()
+        if settings["scaling"] not in SCALINGS:
+            raise ValueError(f"scaling must be one of {SCALINGS}, not {settings['scaling']!r}")
+        self.tree = tree
+        self.settings = settings
+
+    def prepare(self, windows: Tensor) -> Tensor:
+        """The network's float32 input for (N, T) windows."""
+        raise NotImplementedError
+
+    def decide(self, logits: Tensor) -> Tensor:
+        """The leaves' log probabilities."""
+        raise NotImplementedError
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.decide(self.network(self.prepare(windows)))
+
+    def _scaled(self, windows: Tensor) -> Tensor:
+        """Shape (N, 1, T). Scaling precedes the cast, so a large offset in float64 costs the signal no digits."""
+        if self.settings["scaling"] != "none":
+            low, high = torch.aminmax(windows, dim=-1, keepdim=True)
+            windows = (windows - low) / (high - low)  # first, so that no gain can overflow the squares below
+        if self.settings["scaling"] == "standard":
+            windows = windows - windows.mean(-1, keepdim=True)
+            windows = windows * windows.square().mean(-1, keepdim=True).rsqrt()
+        return windows.float().unsqueeze(1)
+
+
+class DCTNPipeline(Pipeline):
+    """Scaling, a scalogram raised to `power`, `DCTN`, and the softmax along the tree."""
+
+    kind = "dctn"
+
+    def __init__(
+        self, tree: FaultTree, *, scaling: str, wavelet: str, num_scales: int, image_size: int, power: float, pool: str
+    ) -> None:
+        super().__init__(
+            tree, scaling=scaling, wavelet=wavelet, num_scales=num_scales, image_size=image_size, power=power, pool=pool
+        )
+        if not power > 0:
+            raise ValueError(f"power must be positive, not {power!r}")
+        if pool not in ("sum", "mean"):
+            raise ValueError(f"pool must be 'sum' or 'mean', not {pool!r}")
+        self.scales = linear_scales(num_scales, wavelet)
+        self.network = DCTN(tree).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def prepare(self, windows: Tensor) -> Tensor:
+        size = self.settings["image_size"]
+        images = scalogram(self._scaled(windows), self.scales, self.settings["wavelet"], size=(size, size))
+        # An approximated magnitude can dip just below zero, where a root is NaN.
+        return images.clamp_min(0) ** self.settings["power"]
+
+    def decide(self, logits: Tensor) -> Tensor:
+        return tree_log_softmax(logits, self.tree, pool=self.settings["pool"])
+
+
+class ELCNNPipeline(Pipeline):
+    """Scaling, `ELCNN`, and one softmax over the tree's leaves."""
+
+    kind = "elcnn"
+
+    def __init__(self, tree: FaultTree, *, scaling: str, kernels: int, kernel_size: int) -> None:
+        super().__init__(tree, scaling=scaling, kernels=kernels, kernel_size=kernel_size)
+        self.network = ELCNN(len(tree), kernels=kernels, kernel_size=kernel_size)
+
+    def prepare(self, windows: Tensor) -> Tensor:
+        return self._scaled(windows)
+
+    def decide(self, logits: Tensor) -> Tensor:
+        return logits.log_softmax(-1)
+
+
+PIPELINES: dict[str, type[Pipeline]] = {pipeline.kind: pipeline for pipeline in (DCTNPipeline, ELCNNPipeline)}
