@@ -1,0 +1,67 @@
+"""Labelled recordings."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dctn_ext.data.labels import class_name
+from dctn_ext.data.recording import Recording
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A labelled file that is not read yet: a row of a manifest, or a file of a public set."""
+
+    file: Path
+    type: str
+    severity: str | None
+    fs: float | None = None
+    channel: str | None = None
+    rpm: float | None = None
+    bearing: str | None = None
+    condition: str | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A recording with its fault `type` and `severity` (None when healthy), and what is known of how it was taken."""
+
+    recording: Recording
+    type: str
+    severity: str | None = None
+    rpm: float | None = None
+    bearing: str | None = None
+    condition: str | None = None
+
+    @property
+    def label(self) -> str:
+        """Its leaf in the data set's tree."""
+        return class_name(self.type, self.severity)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Examples to learn from.
+
+    Attributes:
+        description: Where they come from, in a few words.
+        channel: The channel name that they share, if any.
+        left_out: Why each file that was found but not used is left out.
+    """
+
+    examples: list[Example]
+    description: str = "recordings"
+    channel: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def fs(self) -> float:
+        """The lowest sampling rate in Hz: the band that every example holds."""
+        return min(example.recording.fs for example in self.examples)
+
+    @property
+    def tree(self) -> dict[str, list[str]]:
+        """Fault types above their severities, in order of appearance, as `FaultTree` takes them."""
+        tree: dict[str, list[str]] = {}
+        for fault_type, label in dict.fromkeys((example.type, example.label) for example in self.examples):
+            tree.setdefault(fault_type, []).append(label)
+        return tree

@@ -1,0 +1,93 @@
+"""Manifests: tables with a row for each recording."""
+
+import math
+import re
+from pathlib import Path
+
+from dctn_ext.data.dataset import Entry
+from dctn_ext.data.delimited import GROUPED_NUMBER, MISSING, Row, split_rows, to_number
+
+_REQUIRED = ("file", "type", "severity")
+_COLUMNS = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition")
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    """The entries of the manifest at `path`, whose files are relative to it."""
+    try:
+        header, rows = _table(path.read_text(encoding="utf-8-sig").split("\n"))
+        entries = {row.line: _entry(row, header, path.parent) for row in rows}
+        if not entries:
+            raise ValueError("it lists no recordings")
+        _refuse_contradictions(entries)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: not UTF-8 text; save the manifest as CSV UTF-8") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    return list(entries.values())
+
+
+def _table(lines: list[str]) -> tuple[list[str], list[Row]]:
+    """The column names and the rows below them. The header shows the delimiter, and any title above is passed over."""
+    for delimiter in (",", ";", "\t", "|", None):
+        rows = split_rows(lines, delimiter)
+        for position, row in enumerate(rows):
+            names = [re.sub(r"[\s_]*[(\[]?(hz|1/min)[)\]]?$", "", cell.lower()) for cell in row.cells]
+            if set(_REQUIRED) <= set(names):
+                if repeated := [name for name in _COLUMNS if names.count(name) > 1]:
+                    raise ValueError(f"line {row.line}: there are two columns named {repeated[0]}")
+                return names, [below for below in rows[position + 1 :] if not below.cells[0].startswith("# ")]
+    raise ValueError("a manifest needs a header row with the columns file, type and severity")
+
+
+def _entry(row: Row, header: list[str], folder: Path) -> Entry:
+    if len(row.cells) > len(header):
+        raise ValueError(f"line {row.line} has {len(row.cells)} values, but the header has {len(header)} columns")
+    cells = {name: cell for name, cell in zip(header, row.cells, strict=False) if cell.lower() not in MISSING}
+    for name in ("file", "type"):
+        if name not in cells:
+            raise ValueError(f"line {row.line}: the {name} is missing")
+    for name in ("type", "severity"):
+        if re.search(r"[\x00-\x1f]", cells.get(name, "")):
+            raise ValueError(f"line {row.line}: the {name} {cells[name]!r} holds a control character")
+    file = folder / cells["file"].replace("\\", "/")
+    if not file.is_file():
+        raise ValueError(f"line {row.line}: there is no file {file}")
+    return Entry(
+        file,
+        " ".join(cells["type"].lower().split()),
+        cells.get("severity"),
+        fs=_quantity(cells, "fs", "hz", row.line),
+        channel=re.sub(r"^(\d+)\.0$", r"\1", cells.get("channel", "")) or None,  # pandas writes 4 as 4.0
+        rpm=_quantity(cells, "rpm", "rpm", row.line),
+        bearing=cells.get("bearing"),
+        condition=cells.get("condition"),
+    )
+
+
+def _quantity(cells: dict[str, str], name: str, unit: str, line: int) -> float | None:
+    if name not in cells:
+        return None
+    text = "".join(cells[name].lower().removesuffix(unit).split())
+    if GROUPED_NUMBER.fullmatch(text):
+        raise ValueError(f"line {line}: the mark in {name} {cells[name]!r} is ambiguous; write it without grouping")
+    if not 0 < (value := to_number(text)) < math.inf:
+        raise ValueError(f"line {line}: {name} must be a positive number, not {cells[name]!r}")
+    return value
+
+
+def _refuse_contradictions(entries: dict[int, Entry]) -> None:
+    """Refuse rows that would silently count a recording twice, or split one class into two."""
+    signals: dict[tuple[Path, str | None], int] = {}
+    types: dict[str, int] = {}
+    classes: dict[tuple[str, str | float], int] = {}
+    for line, entry in entries.items():
+        if (first := signals.setdefault((entry.file.resolve(), entry.channel), line)) != line:
+            raise ValueError(f"lines {first} and {line} both list {entry.file.name}")
+        first = types.setdefault(entry.type, line)
+        if (entries[first].severity is None) != (entry.severity is None):
+            raise ValueError(f"lines {first} and {line} are both {entry.type!r}, but only one has a severity")
+        if entry.severity is not None:
+            number = to_number(entry.severity)
+            first = classes.setdefault((entry.type, entry.severity.lower() if math.isnan(number) else number), line)
+            if (other := entries[first].severity) != entry.severity:
+                raise ValueError(f"lines {first} and {line} spell one severity as {other!r} and {entry.severity!r}")

@@ -1,0 +1,147 @@
+"""Text tables as people save them give the right samples, or a message that names the cause."""
+
+import numpy as np
+import pytest
+
+from dctn_ext import read_recording
+
+SIGNAL = np.random.default_rng(0).normal(size=2000).round(4)
+
+
+def table(row, header="", *, fs=12000, ending="\n"):
+    """`row` is a format over the time t in seconds, ms, the index i and the sample x."""
+    rows = [row.format(t=i / fs, ms=1e3 * i / fs, i=i, x=x) for i, x in enumerate(SIGNAL)]
+    return ending.join([*header.splitlines(), *rows, ""])
+
+
+def with_line(text, number, line):
+    lines = text.split("\n")
+    lines[number - 1 : number] = [] if line is None else [line]
+    return "\n".join(lines)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *args, **options):
+        path = tmp_path / "signal.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_recording(path, *args, **options)
+
+    return read
+
+
+TIMED = table("{t:.7f},{x}", "time,accel")
+FORMS = {
+    "one column": table("{x}"),
+    "one row": ",".join(map(str, SIGNAL)),
+    "header": table("{x}", "accel"),
+    "time": TIMED,
+    "time last": table("{x},{t:.7f}", "accel,t"),
+    "unnamed time": table("{t:.7f},{x}"),
+    "time rounded coarser than its step": table("{t:.3f},{x}", "time (s),accel"),
+    "index": table("{i},{x}", "n,accel"),
+    "wrapping counter": "".join(f"{i % 256},{x}\n" for i, x in enumerate(SIGNAL)),
+    "pandas index": table("{i},{x}", ",0"),
+    "timestamps": table("2024-01-05 10:00:{t:09.6f},{x}", "when,accel"),
+    "label column": table("{x},inner", "accel,label"),
+    "BOM and CRLF": "\ufeff" + table("{x}", ending="\r\n"),
+    "CR": table("{x}", ending="\r"),
+    "Windows-1252 unit": table("{x}", "a (m/s²)").encode("cp1252"),
+    "semicolons and decimal commas": table("{t:.7f};{x}", "Zeit;a").replace(".", ","),
+    "one column of decimal commas": table("{x}").replace(".", ","),
+    "quoted decimal commas": table('"{t:.7f}","{x}"', "time,a").replace(".", ","),
+    "tabs": table("{t:.7f}\t{x}", "Time (s)\tAccel (g)"),
+    "spaces": table("  {t:.7f}   {x:9.4f}", "# time accel"),
+    "comma and space": table("{t:.7f}, {x}", "time, accel"),
+    "trailing separators and empty rows": table("{t:.7f},{x},\n,,\n", "time,accel,"),
+    "preamble": table("{t:.7f},{x}", "Rig 4; run 2\nGain:,100\n\ntime,accel"),
+    "minus signs": table("{x}").replace("-", "\N{MINUS SIGN}"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms(read, form):
+    np.testing.assert_array_equal(read(FORMS[form], fs=12000).signal, SIGNAL)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TIMED,
+        table("{t:.4f},{x}", "Time [s],accel"),
+        table("{ms:.4f},{x}", "time (ms),accel"),
+        table("{ms:.4f},{x}", "TIME_MS,accel"),
+        table("{ms:.4f},{x}", "time,accel\nms,g"),
+    ],
+    ids=range(5),
+)
+def test_the_rate_comes_from_a_time_column(read, text):
+    assert read(text).fs == 12000
+
+
+@pytest.mark.parametrize(
+    "text", [table("{x}"), table("{t:.7f},{x}"), table("{ms:.4f},{x}", "time,a"), table("{i},{x}", "t,a")], ids=range(4)
+)
+def test_the_rate_is_never_guessed(read, text):
+    with pytest.raises(ValueError, match="sampling rate is not stated"):
+        read(text)
+
+
+REFUSED = {
+    "the file is empty": "",
+    "no rows of numbers": "time,accel\n",
+    "no signal was found": table("{t:.7f}", "seconds"),
+    "line 9: 'oops' is not a finite number": with_line(TIMED, 9, "0.0005833,oops"),
+    "line 2: 'inf' is not a finite number": with_line(TIMED, 2, "0,inf"),
+    "line 1: 'NaN' is not a finite number": with_line(table("{x}"), 1, "NaN"),
+    "line 1: '#DIV/0!' is not a finite number": with_line(table("{x}"), 1, "#DIV/0!"),
+    "line 7: '' is not a finite number": with_line(table("{x}"), 7, '""'),
+    "line 2001 has 1 values": with_line(TIMED, 2001, "0.16"),
+    "line 9: a quote is left open": with_line(TIMED, 9, '0.0005833,"1'),
+    "line 900: .* is a gap": with_line(TIMED, 900, None),
+    "step back": TIMED + TIMED.partition("\n")[2],
+    "says 12000 Hz, but column 'time' says 25600 Hz": table("{t:.10f},{x}", "time,accel", fs=25600),
+    "constant at 0.5": "0.5\n" * 100,
+    "may be one number or two columns": "1,5\n2,25\n1,75\n",
+    "thousands": "a\n1.280\n-264\n2.112\n",
+    r"several channels .* 1 \(x\), 2 \(y\)": table("{t:.7f},{x},0", "time,x,y"),
+    "not UTF-8": TIMED.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(read, message):
+    with pytest.raises(ValueError, match=f"signal.csv: .*{message}"):
+        read(REFUSED[message], fs=12000)
+
+
+def test_a_damaged_time_in_the_first_row_costs_no_sample(read):
+    np.testing.assert_array_equal(read(with_line(TIMED, 2, f"n/a,{SIGNAL[0]}"), fs=12000).signal, SIGNAL)
+
+
+AXES = table("{t:.7f},{x:.1f},{x},{x:.2f}", "time,acc x,acc y,T")
+
+
+@pytest.mark.parametrize(
+    ("channel", "name"),
+    [(2, "acc y"), ("2", "acc y"), ("ACC Y", "acc y"), ("y", "acc y"), ("c x", "acc x"), ("T", "T")],
+)
+def test_choosing_a_channel(read, channel, name):
+    assert read(AXES, channel).channel == name
+
+
+@pytest.mark.parametrize(
+    ("channel", "message"),
+    [(0, "counts time"), ("time", "counts time"), ("acc", "matches several"), ("z", "not in"), (4, "not in")],
+)
+def test_a_bad_channel_is_refused(read, channel, message):
+    with pytest.raises(ValueError, match=message):
+        read(AXES, channel)
+
+
+def test_a_preferred_channel_only_settles_a_choice(read):
+    assert read(AXES, preferred_channel="y").channel == "acc y"
+    assert read(AXES, "x", preferred_channel="y").channel == "acc x"
+    assert read(TIMED, preferred_channel="y").channel == "accel"
+    with pytest.raises(ValueError, match="several channels"):
+        read(table("{x},{x}", "speed,mode"), fs=1, preferred_channel="DE")
