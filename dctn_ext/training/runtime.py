@@ -1,0 +1,35 @@
+"""Where the networks run, and how their results are made to repeat without touching the caller's torch settings."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import torch
+
+_GLOBAL_GENERATOR = threading.Lock()
+
+
+def pick_device(device: str | torch.device | None = None) -> torch.device:
+    """`device`, or by default the GPU if there is one."""
+    if device is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        chosen = torch.device(device)
+    except RuntimeError as error:
+        raise ValueError(f"device must be like 'cpu', 'cuda' or 'cuda:1', not {device!r}") from error
+    if chosen.type != "cpu" and not (chosen.type == "cuda" and (chosen.index or 0) < torch.cuda.device_count()):
+        raise ValueError(f"device {device!r} is not available; use 'cpu' or one of {torch.cuda.device_count()} GPUs")
+    return chosen
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Build modules in here: layers draw their first weights from the global CPU generator, which is then restored."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def repeatable_convolutions() -> AbstractContextManager[None]:
+    """Hold cuDNN to deterministic algorithms in full float32."""
+    return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
