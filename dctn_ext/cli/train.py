@@ -1,0 +1,69 @@
+"""dctn train"""
+
+import json
+from argparse import Namespace
+
+from dctn_ext.cli.printing import plain, print_note
+from dctn_ext.data import Dataset, load_dataset, split_by_time
+from dctn_ext.experiments.holdout import train_and_measure
+from dctn_ext.training.model_file import check_destination, save_predictor
+
+
+def run(arguments: Namespace) -> int:
+    check_destination(arguments.out)
+    dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs)
+    split = split_by_time(dataset.examples)
+    window = arguments.window and arguments.window.samples(dataset.fs)
+    outcome = train_and_measure(dataset, split, arguments.model, window=window, seed=arguments.seed)
+    predictor = outcome.predictor
+    save_predictor(predictor, arguments.out)
+
+    lines = [
+        *_about(dataset),
+        f"Classes: {', '.join(predictor.tree.leaves)}.",
+        f"Trained {arguments.model.upper()} on {outcome.training_windows} windows of {predictor.window} samples.",
+        f"Accuracy {outcome.accuracy:.1%} over {len(predictor.tree)} classes, fault type {outcome.type_accuracy:.1%}, "
+        f"on {len(outcome.truth)} held-out windows.",
+        *(
+            f"  {truth} taken for {answer}: {count} of {sum(answers.values())}"
+            for truth, answers in outcome.confusion.items()
+            for answer, count in answers.items()
+            if answer != truth
+        ),
+        split.meaning,
+        f"Saved {arguments.out}",
+    ]
+    if not arguments.json:
+        print(*map(plain, lines), sep="\n")
+        return 0
+    for line in lines:
+        print_note(line)
+    result = {
+        "model": arguments.model,
+        "out": str(arguments.out),
+        "accuracy": outcome.accuracy,
+        "type_accuracy": outcome.type_accuracy,
+        "split": split.name,
+        "split_meaning": split.meaning,
+        "classes": predictor.tree.leaves,
+        "confusion": outcome.confusion,
+        "fs": predictor.fs,
+        "window": predictor.window,
+        "seed": arguments.seed,
+        "training_windows": outcome.training_windows,
+        "held_out_windows": len(outcome.truth),
+        "left_out": dataset.left_out,
+    }
+    print(json.dumps(result))
+    return 0
+
+
+def _about(dataset: Dataset) -> list[str]:
+    lines = [f"Read {len(dataset.examples)} recordings from {dataset.description}."]
+    if faster := sum(example.recording.fs > dataset.fs for example in dataset.examples):
+        lines.append(f"Resampled {faster} of them to {dataset.fs:g} Hz, the lowest rate in the data.")
+    for reason in dict.fromkeys(dataset.left_out.values()):
+        lines.append(
+            f"Left out ({reason}): " + ", ".join(name for name, why in dataset.left_out.items() if why == reason)
+        )
+    return lines

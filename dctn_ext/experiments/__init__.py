@@ -1,0 +1,1 @@
+"""Whole jobs, from labelled recordings to a measured model."""

@@ -1,0 +1,75 @@
+"""The whole job on simulated bearings."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dctn_ext.analysis.diagnosis import diagnose
+from dctn_ext.analysis.plots import Case, picture_of_cases
+from dctn_ext.data import Dataset, Example, Recording, simulate_bearing, split_by_time
+from dctn_ext.data.writing import check_writable, write_atomically
+from dctn_ext.experiments.holdout import Outcome, train_and_measure
+from dctn_ext.training.model_file import check_destination, save_predictor
+
+BEARINGS_PER_CLASS = 12
+_MODELS = ("dctn", "elcnn")
+_SIZES = {"mild": 0.4, "severe": 1.2}  # mm
+_CLASSES = [("normal", None), *((fault, size) for fault in ("inner", "outer", "ball") for size in _SIZES)]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Each model's outcome, a new bearing of each class titled with its true class, and the files written."""
+
+    outcomes: dict[str, Outcome]
+    cases: list[Case]
+    picture: Path
+    models: dict[str, Path]
+    recording: Path
+
+
+def simulated_examples(bearings: int, rng: np.random.Generator) -> list[Example]:
+    """1.5 s from so many different bearings of each of seven classes, each at its own speed near 1800 rpm."""
+    examples = []
+    for fault, severity in _CLASSES:
+        for _ in range(bearings):
+            rpm, size = rng.uniform(1750, 1850), _SIZES[severity or "mild"] * rng.uniform(0.9, 1.1)
+            examples.append(
+                Example(simulate_bearing(fault, size, seconds=1.5, rpm=rpm, seed=rng), fault, severity, rpm)
+            )
+    return examples
+
+
+def run_demo(folder: Path, *, seed: int = 0) -> Demo:
+    """Train both models, diagnose bearings that neither has seen, and leave the results in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    picture, recording = folder / "demo.png", folder / "demo-recording.csv"
+    models = {model: folder / f"demo-{model}.safetensors" for model in _MODELS}
+    check_writable(picture)
+    check_writable(recording)
+    for path in models.values():
+        check_destination(path)
+
+    rng = np.random.default_rng(seed)
+    dataset = Dataset(simulated_examples(BEARINGS_PER_CLASS, rng), "simulated bearings")
+    outcomes = {}
+    for model, path in models.items():
+        outcomes[model] = train_and_measure(dataset, split_by_time(dataset.examples), model, seed=seed)
+        save_predictor(outcomes[model].predictor, path)
+
+    cases = []
+    for example in simulated_examples(1, rng):
+        diagnoses = {model.upper(): diagnose(each.predictor, example.recording) for model, each in outcomes.items()}
+        cases.append(Case(example.label, example.recording, diagnoses))
+    title = "Simulated bearings that neither model has seen, each under its true class"
+    write_atomically(picture, picture_of_cases(cases, title))
+    write_atomically(recording, _as_csv(cases[1].recording))
+    return Demo(outcomes, cases, picture, models, recording)
+
+
+def _as_csv(recording: Recording) -> bytes:
+    table, text = np.column_stack([np.arange(len(recording.signal)) / recording.fs, recording.signal]), io.BytesIO()
+    np.savetxt(text, table, fmt="%.7f", delimiter=",", header="time (s),simulated acceleration", comments="")
+    return text.getvalue()
