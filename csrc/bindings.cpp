@@ -1,0 +1,138 @@
+// The Python module of either backend. It includes no torch header: a tensor is any object with data_ptr(), shape and
+// stride(), which builds in seconds and spares each call a trip through the dispatcher. dctn_ext.ops has checked every
+// argument, and passes no empty batch.
+#include <pybind11/pybind11.h>
+
+#include "cwt/cwt.h"
+#include "cwt/planner.h"
+#include "sgap/sgap.h"
+#include "tree/tree.h"
+
+namespace py = pybind11;
+
+namespace dctn {
+namespace {
+
+using Tensor = py::handle;
+// The CUDA device's index and the stream's address; zeros on the CPU.
+using Place = std::pair<int, uintptr_t>;
+
+// Looks an attribute up by a name that is interned once.
+template <const char* Name>
+py::object attribute(Tensor tensor) {
+  static const py::handle key = PyUnicode_InternFromString(Name);
+  return tensor.attr(key);
+}
+constexpr char kDataPtr[] = "data_ptr", kShape[] = "shape", kStride[] = "stride", kItemSize[] = "itemsize";
+
+template <class T>
+T* data(Tensor tensor) {
+  return reinterpret_cast<T*>(py::cast<uintptr_t>(attribute<kDataPtr>(tensor)()));
+}
+
+template <class T>
+View<T> view(Tensor tensor) {
+  View<T> result{};
+  if (tensor.is_none()) return result;
+  result.data = data<T>(tensor);
+  const py::tuple shape = attribute<kShape>(tensor), strides = attribute<kStride>(tensor)();
+  for (size_t i = 0; i < lesser<size_t>(shape.size(), 3); ++i) {
+    result.size[i] = shape[i].cast<Index>();
+    result.stride[i] = strides[i].cast<Index>();
+  }
+  return result;
+}
+
+py::object new_bytes(Index count, py::handle device) {
+  const py::module_ torch = py::module_::import("torch");
+  return torch.attr("empty")(count, py::arg("dtype") = torch.attr("uint8"), py::arg("device") = device);
+}
+
+// Calls body(zero, run) with a zero of the type of `like`. run(entry, args) calls the entry point without the GIL.
+template <class Body>
+void dispatch(Place place, Tensor like, Body body) {
+  std::vector<py::object> workspaces;
+  const Context context{place.first, reinterpret_cast<void*>(place.second), [&](Index bytes) {
+                          const py::gil_scoped_acquire gil;
+                          return data<void>(workspaces.emplace_back(new_bytes(bytes, like.attr("device"))));
+                        }};
+  const auto run = [&](auto entry, const auto& args) {
+    const py::gil_scoped_release released;
+    entry(args, context);
+  };
+  py::cast<int>(attribute<kItemSize>(like)) == 4 ? body(0.0f, run) : body(0.0, run);
+}
+
+// `bank` is a contiguous float64 (scales, 4) tensor of Morlet's fields; `image` is None or Image's fields.
+py::object plan(Tensor bank, bool integrated, bool real, Index length, Index first, Index outputs, py::handle image,
+                int itemsize) {
+  const Morlet* waves = data<Morlet>(bank);
+  Request request{{waves, waves + py::len(bank)}, integrated, real, length, {first, first + outputs}};
+  if (!image.is_none()) request.image = std::make_from_tuple<Image>(image.cast<std::tuple<Index, Index, bool, bool>>());
+  py::object bytes;
+  const auto allocate = [&](Index count) { return data<void>(bytes = new_bytes(count, py::str("cpu"))); };
+  itemsize == 4 ? make_plan<float>(request, allocate) : make_plan<double>(request, allocate);
+  return bytes;
+}
+
+// Backward if there is a grad_x.
+void transform(Place place, Tensor host_plan, Tensor device_plan, bool image, Tensor x, Tensor y, Tensor grad_x) {
+  dispatch(place, y, [&]<class Real>(Real, auto run) {
+    const CwtArgs<Real> args{data<Plan>(host_plan), data<Plan>(device_plan), view<Real>(x), view<Real>(y),
+                             view<Real>(grad_x)};
+    if (grad_x.is_none()) return run(image ? scalogram_forward<Real> : cwt_forward<Real>, args);
+    run(image ? scalogram_backward<Real> : cwt_backward<Real>, args);
+  });
+}
+
+using TreeTable = std::tuple<int, int, int, int, Tensor>;
+
+template <class Real>
+TreeArgs<Real> tree_args(const TreeTable& table, bool mean, Tensor logits, Tensor result) {
+  const auto& [levels, families, nodes, leaves, entries] = table;
+  return {{levels, families, nodes, leaves, data<int>(entries)}, mean, view<Real>(logits), view<Real>(result)};
+}
+
+// Backward if there is a grad.
+void path_softmax(Place place, TreeTable table, bool mean, Tensor logits, Tensor result, Tensor grad) {
+  dispatch(place, logits, [&]<class Real>(Real, auto run) {
+    TreeArgs<Real> args = tree_args<Real>(table, mean, logits, result);
+    args.grad = view<Real>(grad);
+    run(grad.is_none() ? tree_log_softmax<Real> : tree_log_softmax_backward<Real>, args);
+  });
+}
+
+void path_loss(Place place, TreeTable table, bool mean, Tensor logits, Tensor result, Tensor target, Tensor loss,
+               bool reduce, double omega, double factor) {
+  dispatch(place, logits, [&]<class Real>(Real, auto run) {
+    TreeArgs<Real> args = tree_args<Real>(table, mean, logits, result);
+    args.target = view<int64_t>(target), args.loss = view<Real>(loss);
+    args.reduce = reduce, args.omega = omega, args.factor = factor;
+    run(tree_loss<Real>, args);
+  });
+}
+
+// By lags if there are lags; backward if there is either gradient.
+void sgap(Place place, Tensor x, Tensor weight, Index left, Index outputs, int squarings, Tensor lags, Tensor y,
+          Tensor grad_x, Tensor grad_weight) {
+  dispatch(place, x, [&]<class Real>(Real, auto run) {
+    const SgapArgs<Real> args{view<Real>(x), view<Real>(weight), left,
+                              outputs,       squarings,          view<double>(lags),
+                              view<Real>(y), view<Real>(grad_x), view<Real>(grad_weight)};
+    const bool forward = grad_x.is_none() && grad_weight.is_none();
+    if (lags.is_none()) return run(forward ? sgap_direct_forward<Real> : sgap_direct_backward<Real>, args);
+    run(forward ? sgap_lags_forward<Real> : sgap_lags_backward<Real>, args);
+  });
+}
+
+}  // namespace
+}  // namespace dctn
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
+  module.attr("compiler") = __VERSION__;
+  module.def("plan", dctn::plan);
+  module.def("transform", dctn::transform);
+  module.def("path_softmax", dctn::path_softmax);
+  module.def("path_loss", dctn::path_loss);
+  module.def("sgap", dctn::sgap);
+}

@@ -1,0 +1,28 @@
+// Entry points of the wavelet transform and the scalogram.
+#pragma once
+
+#include "plan.h"
+
+namespace dctn {
+
+template <class Real>
+struct CwtArgs {
+  const Plan* plan;         // in host memory
+  const Plan* device_plan;  // the same bytes where the kernels run
+  View<Real> x;             // (batch, time)
+  // (batch, scale, outputs * components), or a scalogram's (batch, height, width); contiguous in the last dimension.
+  // The forward functions write it, and the backward functions read their gradient from it.
+  View<Real> y;
+  View<Real> grad_x;  // contiguous; the backward functions write it
+};
+
+template <class Real>
+void cwt_forward(const CwtArgs<Real>&, const Context&);
+template <class Real>
+void cwt_backward(const CwtArgs<Real>&, const Context&);  // does not read x
+template <class Real>
+void scalogram_forward(const CwtArgs<Real>&, const Context&);
+template <class Real>
+void scalogram_backward(const CwtArgs<Real>&, const Context&);  // needs a plan that is not coarse
+
+}  // namespace dctn

@@ -1,0 +1,123 @@
+// Chooses which scales share a subband, at what rate, and how each Gaussian is split between the two filters.
+#pragma once
+
+#include <numbers>
+
+#include "planner.h"
+
+namespace dctn {
+
+struct Accuracy {
+  double sigmas;  // tails and aliases are cut at exp(-sigmas^2 / 2) of the filter's peak
+  double detune;  // rounding errors may grow by exp(detune^2 / 2) in a row that is off its subband's centre
+};
+
+// The analysis filter of a group. Without one (sigma 0), the subband is the signal and each row is a plain filter.
+struct Split {
+  Index stride = 1, decimation = 1;
+  double sigma = 0, omega = 0;
+  double sigmas = 0;                       // where both filters are cut
+  double first_sigma = 0, first_rest = 0;  // the narrowest row, and the width of its synthesis filter
+  double cost = INFINITY;                  // multiply-adds per sample of the signal
+
+  // Written so that nothing cancels when the analysis filter takes nearly all of a very wide Gaussian.
+  double rest(double row_sigma) const {
+    return std::sqrt((row_sigma - first_sigma) * (row_sigma + first_sigma) + first_rest * first_rest);
+  }
+  // How far a row is off the subband's centre, in units that make its spectrum shrink by exp(-detune^2 / 2).
+  double detune(const Morlet& row) const { return row.sigma * sigma * (row.omega - omega) / rest(row.sigma); }
+
+  // The filter that makes `row` out of the subband.
+  Morlet synthesis(const Morlet& row) const {
+    const double width = rest(row.sigma), off = detune(row);
+    return {width, row.omega + (row.omega - omega) * sigma * sigma / (width * width),
+            row.gain * decimation * std::exp(off * off / 2), row.shift};
+  }
+};
+
+class Factoriser {
+ public:
+  // `rows` are sorted by sigma, and sigma * omega is the same for all.
+  Factoriser(const Request& request, const std::vector<Morlet>& rows, Accuracy accuracy)
+      : request_(request), rows_(rows), accuracy_(accuracy) {
+    for (Index i = 0; i < Index(rows.size()); ++i) alone_.push_back(cheapest({i, i + 1}).cost);
+  }
+
+  // The group that starts at row `first` and saves most over taking its rows one by one.
+  std::pair<Span, Split> group_from(Index first) const {
+    std::pair<Span, Split> best;
+    double best_ratio = INFINITY, apart = 0;
+    for (Index end = first + 1; end <= lesser<Index>(rows_.size(), first + kMostRows); ++end) {
+      const Split split = cheapest({first, end});
+      apart += alone_[end - 1];
+      if (split.cost > 1.25 * best_ratio * apart) break;
+      if (split.cost <= best_ratio * apart) {
+        best = {{first, end}, split};
+        best_ratio = split.cost / apart;
+      }
+    }
+    return best;
+  }
+
+ private:
+  static constexpr Index kMostRows = 64;
+
+  // The step between magnitudes. They are not band-limited, since they have cusps where a row passes through zero:
+  // a wide pixel averages that error away, and a narrow one needs finer steps.
+  Index stride_for(double sigma) const {
+    if (!request_.image || !request_.image->coarse) return 1;
+    const double pixel = double(request_.length) / request_.image->width;
+    const double most = lesser(lesser(sigma / 3, greater(pixel / 3, sigma / 10)), request_.length / 16.0);
+    Index stride = 1;  // of the form 2^k or 3 * 2^k, so that groups share their pooling weights
+    while (2 * stride <= most) stride *= 2;
+    return stride > 1 && stride * 3 / 2 <= most ? stride * 3 / 2 : stride;
+  }
+
+  double cost(const Split& split, Span rows) const {
+    // A vector of outputs overhangs its filter's ends, and a subband sample ends in a sum across lanes.
+    constexpr double kOverhang = 16, kLaneSum = 80;
+    const double length = request_.length, decimation = split.decimation;
+    const double reach = split.sigmas * split.rest(rows_[(rows.begin + rows.end) / 2].sigma);
+    const double synthesis = 2 * (split.sigma > 0 ? reach : lesser(reach, length)) + kOverhang * split.stride;
+    const double analysis = 2 * lesser(2 * split.sigmas * split.sigma, length) + kLaneSum;
+    return (analysis * (1 + 2 * reach / request_.outputs.size()) + rows.size() * 4 * synthesis / split.stride) /
+           decimation;
+  }
+
+  Split cheapest(Span rows) const {
+    const Morlet &first = rows_[rows.begin], &last = rows_[rows.end - 1];
+    const double sigmas = accuracy_.sigmas;
+    const Index stride = stride_for(first.sigma);
+    Split best{.sigmas = sigmas, .first_sigma = first.sigma, .first_rest = first.sigma};
+    if (stride == 1 && lesser<double>(last.sigma, request_.length) < 32) best.cost = cost(best, rows);
+
+    // Beyond an eighth of a row, a lower rate only lengthens the tables.
+    const double most = lesser(std::numbers::pi * first.sigma / sigmas, request_.outputs.size() / 8.0);
+    Index top = stride;
+    while (2 * top <= most) top *= 2;
+    for (Index decimation = top; decimation >= greater(stride, top / 4); decimation /= 2) {
+      const double least = sigmas * decimation / (2 * std::numbers::pi);
+      for (double rest = 1.02 * least; rest < lesser(first.sigma, 4 * least); rest *= 1.06) {
+        Split split{stride,      decimation, std::sqrt((first.sigma - rest) * (first.sigma + rest)), 0, 0,
+                    first.sigma, rest};
+        // Centre the subband so that both end rows are detuned alike; the rows between them are detuned less.
+        const double pull_first = first.sigma / rest, pull_last = last.sigma / split.rest(last.sigma);
+        split.omega = first.omega + (last.omega - first.omega) * pull_last / (pull_first + pull_last);
+        const double detune = split.detune(first);
+        split.sigmas = std::sqrt(sigmas * sigmas + detune * detune);
+        const double alias = 2 * std::numbers::pi / decimation * split.sigma * rest / first.sigma - detune;
+        if (detune > accuracy_.detune || alias < split.sigmas) continue;
+        split.cost = cost(split, rows);
+        if (split.cost < best.cost) best = split;
+      }
+    }
+    return best;
+  }
+
+  const Request& request_;
+  const std::vector<Morlet>& rows_;
+  Accuracy accuracy_;
+  std::vector<double> alone_;
+};
+
+}  // namespace dctn

@@ -1,0 +1,173 @@
+// The two filter loops of the CPU backend, and the walk over a group's tiles that every transform shares.
+//
+// A thread takes whole signals, or stretches of one when the batch is small. For each group it walks along time in
+// tiles, so that a tile's subband stays in the cache while the group's rows are made from it.
+#pragma once
+
+#include <numeric>
+
+#include "../common/memory.h"
+#include "../common/simd.h"
+#include "../common/threads.h"
+#include "cwt.h"
+
+namespace dctn {
+
+// Calls Worker(args).run(signal, piece) for every signal, with pieces that cover 0..extent.
+template <class Worker, class Real>
+void over_signals(const CwtArgs<Real>& args, Index length, Index extent) {
+  const Index batch = args.y.size[0], most_parts = greater<Index>(1, lesser(extent, length / 128));
+  const Index threads = threads_for(50.0 * batch * length * args.plan->rows, batch * most_parts);
+  const Index parts = batch >= 8 * threads ? 1 : lesser(most_parts, threads / std::gcd(batch, threads));
+  in_parallel(batch * parts, threads, [&](Span tasks, Index) {
+    Worker worker(args);
+    for (Index task = tasks.begin; task < tasks.end; ++task) {
+      worker.run(task / parts, Span{0, extent}.part(task % parts, parts));
+    }
+    finish_streaming();
+  });
+}
+
+// A stretch of a subband, as interleaved complex numbers between margins of zeros.
+template <class Real>
+class Subband {
+ public:
+  // Interpolation handles a strip of two vectors at a time.
+  static constexpr Index kStrip = 2 * kLanes<Real>;
+  static_assert(kStrip <= kTableMargin);
+
+  explicit Subband(const Plan& plan) : plan_(plan) {}
+
+  Span span() const { return span_; }
+
+  void reset(Span span) {
+    span_ = span;
+    data_ = buffer_.zeros(2 * (span.size() + 2 * kMargin)) + 2 * kMargin;
+  }
+
+  // Room for the values at `positions`, to be filled and then decimated.
+  Real* input(const Filter& filter, Span positions) {
+    input_span_ = positions;
+    return input_ = input_buffer_.between_zeros(positions.size(), kSamples * filter.step + kStrip);
+  }
+
+  // Adds the decimation of `signal`, as far as it is tied to this stretch.
+  void add_decimated(const Filter& filter, const Signal<Real>& signal) {
+    const Span positions = filter.positions(span_).within(signal.span);
+    stage(signal, positions, input(filter, positions));
+    add_decimated_input(filter);
+  }
+
+  __attribute__((noinline)) void add_decimated_input(const Filter& filter) {
+    // Runs of taps keep the tables in the cache, and the sums short enough for single precision.
+    constexpr Index kRun = 2048;
+    const Real *re = plan_.at<Real>(filter.re), *im = plan_.at<Real>(filter.im);
+    const Index step = filter.step;
+    for (Index run = 0; run < filter.length; run += kRun) {
+      for (Index j = span_.begin; j < span_.end; j += kSamples) {
+        const Index origin = filter.first + j * step - input_span_.begin;
+        const Span taps = Span{run, lesser(run + kRun, filter.length)}.within(
+            {-origin - (kSamples - 1) * step, input_span_.size() - origin});
+        if (taps.empty()) continue;
+        Vec<Real> sums[2 * kSamples] = {};
+        for (Index m = taps.begin & -Index(kLanes<Real>); m < taps.end; m += kLanes<Real>) {
+          const Vec<Real> tap_re = load(re + m), tap_im = load(im + m);
+          const Real* values = input_ + (origin + m);
+          DCTN_UNROLL
+          for (int i = 0; i < kSamples; ++i) {
+            const Vec<Real> value = held(load(values + i * step));
+            sums[2 * i] += value * tap_re;
+            sums[2 * i + 1] += value * tap_im;
+          }
+        }
+        add_sums<2 * kSamples>(sums, data_ + 2 * (j - span_.begin));
+      }
+    }
+    std::fill_n(data_ + 2 * span_.size(), 2 * kSamples, Real(0));
+  }
+
+  // Calls emit(position, low, high) with the interpolation, a strip at a time, from positions.begin until the end is
+  // covered. Only positions whose subband samples all lie in this stretch, or are zero, get their true value.
+  template <class Emit>
+  __attribute__((noinline)) void interpolate(const Filter& filter, Span positions, const Emit emit) const {
+    const Real *re = plan_.at<Real>(filter.re), *im = plan_.at<Real>(filter.im);
+    // Strips a period apart meet the same taps, and subband samples `advance` apart.
+    const Index step = filter.step, period = greater(step, kStrip), advance = period >> filter.log2_step;
+    in_blocks<kSamples>(
+        ceil_div(positions.size(), period), [&]<int Strips>(Index block) __attribute__((always_inline)) {
+          const Index begin = positions.begin + block * period, end = lesser(begin + period, positions.end);
+          for (Index t = begin; t < end; t += kStrip) {
+            const Span near = filter.subband({t, t + kStrip}).within({span_.begin - (Strips - 1) * advance, span_.end});
+            Vec<Real> low[Strips] = {}, high[Strips] = {};
+            Index m = t - filter.first - near.begin * step;
+            for (Index j = near.begin; j < near.end; ++j, m -= step) {
+              const Vec<Real> re_low = load(re + m), re_high = load(re + m + kLanes<Real>);
+              const Vec<Real> im_low = load(im + m), im_high = load(im + m + kLanes<Real>);
+              const Real* samples = data_ + 2 * (j - span_.begin);
+              DCTN_UNROLL
+              for (int i = 0; i < Strips; ++i) {
+                const Real sample_re = samples[2 * i * advance], sample_im = samples[2 * i * advance + 1];
+                low[i] += sample_re * re_low;
+                high[i] += sample_re * re_high;
+                low[i] += sample_im * im_low;
+                high[i] += sample_im * im_high;
+              }
+            }
+            DCTN_UNROLL
+            for (int i = 0; i < Strips; ++i) {
+              if (i < Strips - 1 || t + i * period < positions.end) emit(t + i * period, low[i], high[i]);
+            }
+          }
+        });
+  }
+
+  // to[t] += the interpolation, for every t in `owned` that this stretch is tied to.
+  void add_interpolated(const Filter& filter, Span owned, Real* to) const {
+    const Span positions = filter.positions(span_).within(owned);
+    interpolate(filter, positions, [=](Index t, Vec<Real> low, Vec<Real> high) {
+      if (t + kStrip <= positions.end) {
+        store(to + t, load(to + t) + low);
+        store(to + t + kLanes<Real>, load(to + t + kLanes<Real>) + high);
+      } else {
+        const Vec<Real> strip[2] = {low, high};
+        for (Index i = 0; t + i < positions.end; ++i) to[t + i] += strip[i / kLanes<Real>][i % kLanes<Real>];
+      }
+    });
+  }
+
+ private:
+  static constexpr int kSamples = kRegisters / 4;  // subband samples, or Strips, in one register tile
+  static constexpr Index kMargin = kSamples * kStrip;
+
+  const Plan& plan_;
+  Span span_{}, input_span_{};
+  Buffer<Real> buffer_, input_buffer_;
+  Real *data_ = nullptr, *input_ = nullptr;
+};
+
+// Calls body(tile) for tiles that cover `outputs`. A tile spans many subband samples, or its margins would cost more
+// than its inside.
+template <class Body>
+void over_tiles(const Plan& plan, const Group& group, Span outputs, const Body& body) {
+  const Index most = greater<Index>(6144, 128 * group.longest.step / plan.components);
+  const Index tile = round_up(ceil_div(outputs.size(), greater<Index>(1, ceil_div(outputs.size(), most))), 128);
+  for (Index begin = outputs.begin; begin < outputs.end; begin += tile) body(Span{begin, begin + tile}.within(outputs));
+}
+
+// Writes grad_x[owned]. For each tile that bears on it, fill(group, tile) adds the tile's share to `gradient`.
+template <class Real, class Fill>
+void gather_gradient(const Plan& plan, Subband<Real>& gradient, Span owned, Real* grad_x, const Fill& fill) {
+  std::fill(grad_x + owned.begin, grad_x + owned.end, Real(0));
+  for (Index g = 0; g < plan.groups; ++g) {
+    const Group& group = plan.group(g);
+    const Span subband = group.analysis.subband(owned), reals = group.longest.positions(subband);
+    const Span outputs = Span{reals.begin / plan.components, reals.end / plan.components}.within(group.outputs);
+    over_tiles(plan, group, outputs, [&](Span tile) {
+      gradient.reset(plan.subband(group, tile).within(subband));
+      fill(group, tile);
+      gradient.add_interpolated(group.analysis, owned, grad_x);
+    });
+  }
+}
+
+}  // namespace dctn

@@ -1,0 +1,209 @@
+#include "planner.h"
+
+#include <algorithm>
+#include <bit>
+#include <complex>
+#include <cstring>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "factorise.h"
+#include "resize.h"
+
+namespace dctn {
+namespace {
+
+using Complex = std::complex<double>;
+
+constexpr Accuracy kDouble{8.3, 2.0}, kSingle{5.6, 1.5}, kCoarse{4.8, 2.5};
+
+// taps[k] += weight * h(first + k * step), for the Gaussian h of `wave`. A recurrence spares most calls of exp; it is
+// restarted every `run` taps, before its rounding errors show.
+void add_gaussian(const Morlet& wave, double first, double step, double weight, Index run, std::vector<Complex>& taps) {
+  const double curve = 0.5 / (wave.sigma * wave.sigma);
+  const double peak = weight * wave.gain * std::sqrt(curve / std::numbers::pi);
+  const double bend = std::exp(-2 * curve * step * step);
+  const Complex turn = std::polar(1.0, -wave.omega * step);
+  if (wave.sigma < std::fabs(step)) run = 1;  // the ratio of neighbouring taps could overflow
+  for (Index start = 0; start < Index(taps.size()); start += run) {
+    const double m = first + start * step;
+    Complex phase = std::polar(1.0, -wave.omega * m);
+    double height = peak * std::exp(-curve * m * m), ratio = std::exp(-curve * step * (2 * m + step));
+    for (Index k = start; k < lesser<Index>(start + run, taps.size()); ++k) {
+      taps[k] += height * phase;
+      phase = {phase.real() * turn.real() - phase.imag() * turn.imag(),
+               phase.real() * turn.imag() + phase.imag() * turn.real()};
+      height *= ratio;
+      ratio *= bend;
+    }
+  }
+}
+
+// Calls visit(offset, weight) at the nodes of a Gauss-Legendre rule that averages `wave` over one sample.
+template <class Visit>
+void over_one_sample(const Morlet& wave, Visit visit) {
+  const double inner = std::sqrt(3.0 / 7 - 2.0 / 7 * std::sqrt(1.2)),
+               outer = std::sqrt(3.0 / 7 + 2.0 / 7 * std::sqrt(1.2));
+  const double panels = std::ceil(std::fabs(wave.omega) + 2 / wave.sigma);
+  for (double panel = 0; panel < panels; ++panel) {
+    for (const double node : {-outer, -inner, inner, outer}) {
+      const double weight = (18 + (std::fabs(node) < outer ? 1 : -1) * std::sqrt(30.0)) / 72;
+      visit((panel + (1 + node) / 2) / panels - 0.5, weight / panels);
+    }
+  }
+}
+
+// Lays the plan out first and notes how to fill each table, so that the tables are written once, in place.
+template <class Real>
+class Planner {
+ public:
+  explicit Planner(const Request& request) : request_(request), components_(request.real ? 1 : 2) {
+    const bool coarse = request.image && request.image->coarse;
+    std::vector<Index> order(request.bank.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return request.bank[a].sigma < request.bank[b].sigma; });
+    std::vector<Morlet> sorted;
+    for (const Index scale : order) {
+      sorted.push_back(request.bank[scale]);
+      rows_.push_back({.scale = scale});
+    }
+
+    plan_ = {.rows = Index(rows_.size()), .components = components_};
+    reserve<Plan>(1);
+    const Factoriser factoriser(request, sorted, sizeof(Real) == 8 ? kDouble : coarse ? kCoarse : kSingle);
+    for (Index first = 0; first < plan_.rows; first = groups_.back().rows.end) {
+      const auto [rows, split] = factoriser.group_from(first);
+      add_group(rows, split, sorted);
+    }
+    if (request.image) plan_.scales = add_pool({plan_.rows, request.image->height, request.image->antialias, 1});
+    plan_.groups = groups_.size();
+    plan_.row_table = reserve<Row>(rows_.size());
+    plan_.group_table = reserve<Group>(groups_.size());
+    plan_.bytes = bytes_;
+  }
+
+  void write(const std::function<void*(Index)>& allocate) {
+    memory_ = static_cast<char*>(allocate(bytes_));
+    std::memset(memory_, 0, bytes_);
+    *at<Plan>(0) = plan_;
+    std::copy(rows_.begin(), rows_.end(), at<Row>(plan_.row_table));
+    std::copy(groups_.begin(), groups_.end(), at<Group>(plan_.group_table));
+    for (const auto& fill : fills_) fill();
+  }
+
+ private:
+  static constexpr Index kRun = sizeof(Real) == 8 ? 16 : 256;
+
+  template <class T>
+  Offset reserve(Index count) {
+    return std::exchange(bytes_, bytes_ + round_up(count * sizeof(T), 64));
+  }
+
+  template <class T>
+  T* at(Offset offset) {
+    return reinterpret_cast<T*>(memory_ + offset);
+  }
+
+  static Filter shape(Span positions, Index step) {
+    return {positions.begin, positions.size(), step, std::countr_zero(uint64_t(step))};
+  }
+
+  Filter with_tables(Filter filter) {
+    reserve<Real>(kTableMargin);
+    filter.re = reserve<Real>(filter.length + kTableMargin);
+    filter.im = reserve<Real>(filter.length + kTableMargin);
+    return filter;
+  }
+
+  Pool add_pool(const Resize& resize) {
+    Pool pool = resize.pool();
+    pool.pixel_table = reserve<Pixel<Real>>(pool.pixels);
+    pool.weight_table = reserve<Real>(pool.pixels * pool.stored + kTableMargin);
+    fills_.push_back([=, this] { resize.fill(at<Pixel<Real>>(pool.pixel_table), at<Real>(pool.weight_table)); });
+    return pool;
+  }
+
+  void add_group(Span rows, const Split& split, const std::vector<Morlet>& sorted) {
+    Group group{.rows = rows, .outputs = request_.outputs};
+    if (request_.image) {
+      const Resize resize(request_.length, request_.image->width, request_.image->antialias, split.stride);
+      if (!pools_.contains(split.stride)) pools_[split.stride] = add_pool(resize);
+      group.time = pools_[split.stride];
+      group.outputs = resize.values();
+    }
+
+    // Tap n of a synthesis filter ties subband sample j to output j * rate + n.
+    const Index rate = split.decimation / split.stride;
+    Index longest = 0;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const Morlet wave = split.synthesis(sorted[i]);
+      double reach = split.sigmas * wave.sigma + std::fabs(wave.shift) + (request_.integrated ? 0.5 : 0);
+      if (split.sigma == 0) reach = lesser<double>(reach, request_.length);
+      const Index radius = Index(reach / split.stride);
+      longest = greater(longest, radius);
+      rows_[i].group = groups_.size();
+      rows_[i].synthesis = with_tables(shape(Span{-radius, radius + 1}.times(components_), rate * components_));
+      fills_.push_back([=, this] { fill_synthesis(rows_[i].synthesis, wave, radius, split.stride); });
+    }
+    group.longest = shape(Span{-longest, longest + 1}.times(components_), rate * components_);
+
+    // No tap need be longer than the way from the farthest subband sample to the far end of the signal.
+    const Span times = plan_.subband(group, group.outputs).times(split.decimation);
+    const double farthest = greater(times.end, request_.length - times.begin);
+    const Index radius = Index(lesser(split.sigmas * split.sigma, farthest));
+    group.analysis = with_tables(shape({-radius, radius + 1}, split.decimation));
+    fills_.push_back([=, this] { fill_analysis(group.analysis, split); });
+
+    if (!groups_.empty()) {
+      const Group& last = groups_.back();
+      group.subband_before = last.subband_before + plan_.subband(last, last.outputs).size();
+      group.outputs_before = last.outputs_before + last.rows.size() * last.outputs.size();
+    }
+    groups_.push_back(group);
+  }
+
+  void fill_analysis(const Filter& filter, const Split& split) {
+    taps_.assign(filter.length, split.sigma > 0 ? 0 : 1);
+    if (split.sigma > 0) add_gaussian({split.sigma, split.omega, 1, 0}, filter.first, 1, 1, kRun, taps_);
+    Real *re = at<Real>(filter.re), *im = at<Real>(filter.im);
+    for (const Complex tap : taps_) *re++ = tap.real(), *im++ = tap.imag();
+  }
+
+  void fill_synthesis(const Filter& filter, const Morlet& wave, Index radius, Index stride) {
+    taps_.assign(2 * radius + 1, 0);
+    const auto add = [&](double offset, double weight) {
+      add_gaussian(wave, radius * stride + wave.shift + offset, -stride, weight, kRun, taps_);
+    };
+    request_.integrated ? over_one_sample(wave, add) : add(0, 1);
+    Real *re = at<Real>(filter.re), *im = at<Real>(filter.im);
+    for (const Complex tap : taps_) {
+      *re++ = tap.real(), *im++ = -tap.imag();
+      if (components_ == 2) *re++ = tap.imag(), *im++ = tap.real();
+    }
+  }
+
+  const Request& request_;
+  const Index components_;
+  Plan plan_;
+  std::vector<Row> rows_;
+  std::vector<Group> groups_;
+  std::map<Index, Pool> pools_;
+  std::vector<std::function<void()>> fills_;
+  std::vector<Complex> taps_;
+  Index bytes_ = 0;
+  char* memory_ = nullptr;
+};
+
+}  // namespace
+
+template <class Real>
+void make_plan(const Request& request, const std::function<void*(Index)>& allocate) {
+  Planner<Real>(request).write(allocate);
+}
+
+template void make_plan<float>(const Request&, const std::function<void*(Index)>&);
+template void make_plan<double>(const Request&, const std::function<void*(Index)>&);
+
+}  // namespace dctn
