@@ -14,7 +14,23 @@ if TYPE_CHECKING:
     from dctn_ext.training import load_model as load_model
 
 _EXPORTS = {
-    "ops": ("FaultTree", "conv_sgap", "cwt", "linear_scales", "pywt_cwt", "scalogram", "tree_log_softmax", "tree_loss"),
+    "ops": (
+        "CWT",
+        "FaultTree",
+        "Scalogram",
+        "cone_of_influence",
+        "conv_sgap",
+        "cwt",
+        "frequency_to_scale",
+        "icwt",
+        "linear_scales",
+        "log_scales",
+        "pywt_cwt",
+        "scale_to_frequency",
+        "scalogram",
+        "tree_log_softmax",
+        "tree_loss",
+    ),
     "data": ("read_recording",),
     "training": ("DCTNClassifier", "ELCNNClassifier", "load_model"),
 }

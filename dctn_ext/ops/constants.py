@@ -1,0 +1,53 @@
+"""A bounded cache of the tables that kernels read: plans and trees, on the host and on each GPU."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+MOST_ENTRIES = 64
+MOST_BYTES = 256 << 20
+
+
+class Constant(NamedTuple):
+    host: Tensor
+    on_device: Tensor
+    facts: Any
+
+
+_recent: OrderedDict[Hashable, Constant] = OrderedDict()
+# A CUDA graph keeps a table's address and no reference to it, so a table that was captured is never dropped.
+_captured: dict[Hashable, Constant] = {}
+_lock = threading.Lock()
+
+
+def constant(make: Callable[..., tuple[Tensor, Any]], device: torch.device, *args: Hashable) -> Constant:
+    """The table and facts that make(*args) returns, with a copy of the table on `device`."""
+    key = (make, device, args)
+    with _lock:
+        found = _recent.get(key)
+        if found is None:
+            found = _recent[key] = _captured.get(key) or _upload(*make(*args), device)
+            _trim()
+        _recent.move_to_end(key)
+        if found.on_device.is_cuda and torch.cuda.is_current_stream_capturing():
+            _captured[key] = found
+        return found
+
+
+def _upload(table: Tensor, facts: Any, device: torch.device) -> Constant:
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise RuntimeError("call the operator once with the same arguments before capturing it in a CUDA graph")
+    return Constant(table, table.to(device), facts)
+
+
+def _trim() -> None:
+    while len(_recent) > 1 and (
+        len(_recent) > MOST_ENTRIES or sum(entry.host.nbytes for entry in _recent.values()) > MOST_BYTES
+    ):
+        oldest = _recent.popitem(last=False)[1].on_device
+        if oldest.is_cuda:
+            torch.cuda.synchronize(oldest.device)  # another stream may still be reading it

@@ -1,0 +1,203 @@
+"""How a kernel becomes a differentiable torch operator, written once for all of them.
+
+An Operator is registered as `torch.ops.dctn_ext.<name>` and `<name>_backward`, which is what torch.compile, export,
+fake tensors and dispatch modes see. Ordinary eager calls go round the dispatcher, which costs several times as much as
+a small kernel. Higher derivatives, forward mode and torch.func differentiate the plain-torch reference.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from dctn_ext.ops.jit.loader import kernels
+
+Place = tuple[int, int]  # a CUDA device's index and the address of its current stream
+
+_LIBRARY = torch.library.Library("dctn_ext", "FRAGMENT")
+_TAGS = (torch.Tag.pt2_compliant_tag,)
+_PLAIN = (Tensor, torch.nn.Parameter)
+_NO_GUARD = nullcontext()
+
+
+class Operator:
+    """Subclasses give the attributes and the first four methods. The batch is the first argument's first dimension."""
+
+    name: str
+    arguments: str  # as in a torch schema; tensors come first
+    tensors: int  # how many of the arguments are tensors
+    inputs: int = 1  # how many of those are differentiable
+
+    def allocate(self, keep: bool, *args: Any) -> tuple[Tensor, Tensor | None]:
+        """Check the arguments; return the empty result, and what the backward pass needs if `keep`. Reads no data."""
+        raise NotImplementedError
+
+    def forward(self, library: ModuleType, place: Place, out: Tensor, kept: Tensor | None, *args: Any) -> None:
+        raise NotImplementedError
+
+    def backward(
+        self, library: ModuleType, place: Place, grad: Tensor, kept: Any, grads: Sequence[Any], *args: Any
+    ) -> None:
+        """Fill `grads`: an empty contiguous tensor for each input whose gradient is wanted, None for the others."""
+        raise NotImplementedError
+
+    def reference(self, *args: Any) -> Tensor:
+        raise NotImplementedError
+
+    def has_kernel(self, *args: Any) -> bool:
+        return True
+
+    def empty_result(self, *args: Any) -> float:
+        """What an empty batch gives, where the result is not empty too."""
+        return 0.0
+
+    def __init__(self) -> None:
+        results = ", ".join(["Tensor"] * self.inputs)
+        backward_arguments = f"Tensor grad, Tensor kept, bool[] wanted, {self.arguments}"
+        _LIBRARY.define(f"{self.name}({self.arguments}, bool keep) -> (Tensor, Tensor)", tags=_TAGS)
+        _LIBRARY.define(f"{self.name}_backward({backward_arguments}) -> ({results})", tags=_TAGS)
+        self.op = getattr(torch.ops.dctn_ext, self.name).default
+        self.backward_op = getattr(torch.ops.dctn_ext, f"{self.name}_backward").default
+        _LIBRARY.impl(self.name, self._op, "CompositeExplicitAutograd")
+        _LIBRARY.impl(self.name, self._fake, "Meta")
+        _LIBRARY.impl(f"{self.name}_backward", self._backward_op, "CompositeExplicitAutograd")
+        _LIBRARY.impl(f"{self.name}_backward", self._backward_fake, "Meta")
+        torch.library.register_autograd(self.op, self._op_gradients, setup_context=self._setup, lib=_LIBRARY)
+
+    def __call__(self, *args: Any) -> Tensor:
+        keep = torch.is_grad_enabled() and (args[0].requires_grad or args[self.inputs - 1].requires_grad)
+        if not torch.compiler.is_compiling():
+            if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+                self.allocate(False, *args)
+                return self._reference(*args)
+            if is_plain(*args[: self.tensors]):
+                return _Eager.apply(self, *args) if keep else self.run(*self.allocate(False, *args), args)
+        return self.op(*args, keep)[0]
+
+    def run(self, out: Tensor, kept: Tensor | None, args: Sequence[Any]) -> Tensor:
+        """Compute into tensors like those from `allocate`, outside autograd."""
+        x = args[0]
+        library = self._library(args)
+        if x.shape[0] == 0:
+            return out.fill_(self.empty_result(*args))
+        if library is None:
+            if kept is not None:
+                kept.zero_()
+            return out.copy_(self._reference(*args))
+        with _guard(x):
+            self.forward(library, _place(x), out, kept, *args)
+        return out
+
+    def run_backward(self, grad: Tensor, kept: Any, wanted: Sequence[bool], args: Sequence[Any]) -> list[Any]:
+        x = args[0]
+        library = self._library(args)
+        grads = [args[i].new_empty(args[i].shape) if wanted[i] else None for i in range(self.inputs)]
+        if x.shape[0] == 0:
+            return [g if g is None else g.zero_() for g in grads]
+        if library is None:
+            # Unlike torch.autograd.grad, this works below the dispatcher's autograd layer too.
+            rest = args[self.inputs :]
+            pull = torch.func.vjp(lambda *inputs: self._reference(*inputs, *rest), *args[: self.inputs])[1]
+            return [g if g is None else g.copy_(found) for g, found in zip(grads, pull(grad), strict=True)]
+        with _guard(x):
+            self.backward(library, _place(x), grad, kept, grads, *args)
+        return grads
+
+    def _library(self, args: Sequence[Any]) -> ModuleType | None:
+        x = args[0]
+        if not (x.is_cpu or x.is_cuda):
+            raise ValueError(f"{self.name}: the input's device must be cpu or cuda, not {x.device}")
+        return kernels("cpu" if x.is_cpu else "cuda") if self.has_kernel(*args) else None
+
+    def _reference(self, *args: Any) -> Tensor:
+        with torch.autocast(args[0].device.type, enabled=False):
+            return self.reference(*args)
+
+    def _remember(self, ctx: Any, kept: Tensor | None, args: Sequence[Any]) -> None:
+        ctx.save_for_backward(kept, *args[: self.tensors])
+        ctx.options = args[self.tensors :]
+
+    def _gradients(self, ctx: Any, grad: Tensor, wanted: Sequence[bool], eager: bool) -> list[Any]:
+        kept, *args = *ctx.saved_tensors, *ctx.options
+        if torch.is_grad_enabled():  # the gradient is itself to be differentiated
+            inputs = [args[i] for i in range(self.inputs) if wanted[i]]
+            found = iter(torch.autograd.grad(self._reference(*args), inputs, grad, create_graph=True))
+            grads = [next(found) if want else None for want in wanted]
+        elif eager and is_plain(grad):
+            grads = self.run_backward(grad, kept, wanted, args)
+        else:
+            found = self.backward_op(grad, _or_empty(kept, grad), wanted, *args)
+            grads = [g if w else None for g, w in zip([found] if self.inputs == 1 else found, wanted, strict=True)]
+        return grads + [None] * (len(args) - self.inputs)
+
+    # The registered operators. A schema returns no None: an empty tensor stands for it.
+
+    def _fake(self, *args: Any) -> tuple[Tensor, Tensor]:
+        out, kept = self.allocate(args[-1], *args[:-1])
+        return out, _or_empty(kept, out)
+
+    def _op(self, *args: Any) -> tuple[Tensor, Tensor]:
+        out, kept = self.allocate(args[-1], *args[:-1])
+        return self.run(out, kept, args[:-1]), _or_empty(kept, out)
+
+    def _backward_fake(self, grad: Tensor, kept: Tensor, wanted: Sequence[bool], *args: Any) -> Any:
+        grads = tuple(args[i].new_empty(args[i].shape if wanted[i] else 0) for i in range(self.inputs))
+        return grads[0] if self.inputs == 1 else grads
+
+    def _backward_op(self, grad: Tensor, kept: Tensor, wanted: Sequence[bool], *args: Any) -> Any:
+        for given, due in zip((grad, kept), self._fake(*args, True), strict=True):
+            if (given.shape, given.dtype, given.device) != (due.shape, due.dtype, due.device):
+                raise ValueError(f"{self.name}_backward: grad and kept must be like the results with keep=True")
+        found = self.run_backward(grad, kept.contiguous() if kept.numel() else None, wanted, args)
+        grads = tuple(_or_empty(g, grad) for g in found)
+        return grads[0] if self.inputs == 1 else grads
+
+    def _setup(self, ctx: Any, inputs: Sequence[Any], output: tuple[Tensor, Tensor]) -> None:
+        self._remember(ctx, output[1], inputs[:-1])
+        ctx.mark_non_differentiable(output[1])
+        ctx.set_materialize_grads(False)
+
+    def _op_gradients(self, ctx: Any, grad: Tensor | None, _: None) -> tuple[Any, ...]:
+        if grad is None:
+            return (None,) * len(ctx.needs_input_grad)
+        return *self._gradients(ctx, grad, ctx.needs_input_grad[: self.inputs], eager=False), None
+
+
+class _Eager(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, operator: Operator, *args: Any) -> Tensor:
+        out, kept = operator.allocate(True, *args)
+        ctx.operator = operator
+        operator._remember(ctx, kept, args)
+        return operator.run(out, kept, args)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
+        operator = ctx.operator
+        return None, *operator._gradients(ctx, grad, ctx.needs_input_grad[1 : 1 + operator.inputs], eager=True)
+
+
+def is_plain(*tensors: Tensor | None) -> bool:
+    """Whether these tensors are just their memory, and nothing is watching the dispatcher."""
+    for tensor in tensors:
+        if tensor is None:
+            continue
+        if type(tensor) not in _PLAIN or tensor.is_meta or tensor.is_neg() or not torch._C._has_storage(tensor):
+            return False
+    return not (torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state())
+
+
+def _or_empty(tensor: Tensor | None, like: Tensor) -> Tensor:
+    return like.new_empty(0) if tensor is None else tensor
+
+
+def _guard(x: Tensor) -> AbstractContextManager[Any]:
+    return torch.cuda.device(x.device) if x.is_cuda else _NO_GUARD
+
+
+def _place(x: Tensor) -> Place:
+    return (x.get_device(), torch.cuda.current_stream().cuda_stream) if x.is_cuda else (0, 0)

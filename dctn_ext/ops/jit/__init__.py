@@ -1,0 +1,1 @@
+"""Builds the kernels on first use, and loads them from the cache ever after."""

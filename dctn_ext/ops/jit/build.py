@@ -1,0 +1,44 @@
+"""Compiles one library with torch.utils.cpp_extension. The loader runs this file as a script.
+
+A process of its own keeps the build's environment, torch's memory of earlier attempts and a library that crashes on
+loading out of the user's program.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from shlex import quote
+
+
+def main(folder: Path) -> None:
+    order = json.loads((folder / "order.json").read_text())
+    sys.path[:] = order["path"]
+
+    import pybind11
+    from torch.utils import cpp_extension
+
+    # torch puts its library folder on the linker's command line unquoted; a relative link has no space to trip on.
+    (folder / "torch_lib").symlink_to(cpp_extension.TORCH_LIB_PATH)
+    cpp_extension.TORCH_LIB_PATH = "torch_lib"
+    if order["backend"] == "cuda":
+        (folder / "cuda").symlink_to(os.environ["CUDA_HOME"])
+        cpp_extension.CUDA_HOME = "cuda"
+        runtime = [f"-Wl,-rpath,{Path(os.environ['CUDA_HOME'], name)}" for name in ("lib64", "lib")]
+    else:
+        runtime = []
+
+    cpp_extension.load(
+        order["name"],
+        order["sources"],
+        extra_cflags=order["flags"],
+        extra_cuda_cflags=order["nvcc_flags"],
+        extra_ldflags=[quote(flag) for flag in runtime],
+        extra_include_paths=[pybind11.get_include()],
+        build_directory=str(folder),
+        verbose=True,
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,71 @@
+"""Lays a tree's shape out as the table that csrc/tree/tree.h reads."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from dctn_ext.ops.constants import constant
+
+MOST_LEAVES = 1 << 24  # the kernels compare leaf numbers in float32
+
+
+@dataclass
+class _Node:
+    first_leaf: int
+    end_leaf: int
+    children: list["_Node"] = field(default_factory=list)
+
+
+@lru_cache(maxsize=64)
+def count_leaves(shape: str) -> int:
+    if shape.count(".") > MOST_LEAVES:
+        raise ValueError(f"tree may have at most {MOST_LEAVES} leaves, not {shape.count('.')}")
+    return shape.count(".")
+
+
+def tree_table(shape: str, device: torch.device) -> tuple[int, int, int, int, Tensor]:
+    """The counts of levels, families, nodes and leaves, and the table on `device`."""
+    table = constant(_lay_out, device, shape)
+    return *table.facts, table.on_device
+
+
+def _parse(shape: str) -> _Node:
+    """An only child takes its parent's place: it has the same leaves, and probability 1."""
+    open_nodes: list[list[_Node]] = [[]]
+    leaves = 0
+    for mark in shape:
+        if mark == "(":
+            open_nodes.append([])
+        elif mark == ".":
+            open_nodes[-1].append(_Node(leaves, leaves + 1))
+            leaves += 1
+        else:
+            children = open_nodes.pop()
+            open_nodes[-1].append(_Node(children[0].first_leaf, leaves, children) if children[1:] else children[0])
+    ((root,),) = open_nodes
+    # A lone leaf still gets a parent, so that its logit passes through a softmax.
+    return root if root.children else _Node(0, 1, [root])
+
+
+def _lay_out(shape: str) -> tuple[Tensor, tuple[int, int, int, int]]:
+    nodes = [_parse(shape)]
+    level_starts: list[int] = [0]
+    families: list[int] = []
+    node_of_leaf = [0] * nodes[0].end_leaf
+    level = range(1)
+    while level:
+        for number in level:
+            node = nodes[number]
+            if node.children:
+                families += [number, len(nodes), len(nodes) + len(node.children)]
+                nodes += node.children
+            else:
+                node_of_leaf[node.first_leaf] = number
+        level = range(level.stop, len(nodes))
+        if level:
+            level_starts.append(len(families) // 3)
+    leaf_ranges = [bound for node in nodes for bound in (node.first_leaf, node.end_leaf)]
+    table = torch.tensor(level_starts + families + leaf_ranges + node_of_leaf, dtype=torch.int32, device="cpu")
+    return table, (len(level_starts) - 1, len(families) // 3, len(nodes), len(node_of_leaf))
