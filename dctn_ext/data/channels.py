@@ -32,9 +32,21 @@ class Channel:
         return match["unit"] or ""
 
     @property
+    def is_text(self) -> bool:
+        """Whether it holds no number at all, as labels and dates do."""
+        return bool(np.isnan(self.values).all())
+
+    @property
     def is_axis(self) -> bool:
         """Whether it counts time or samples: it is named so, or it runs one way, where vibration turns back."""
         return self.time_unit is not None or bool(_INDEX_NAME.fullmatch(self.name or "")) or self._runs_one_way()
+
+    def numbers(self) -> np.ndarray:
+        """A float64 copy of the values, all of which must be finite."""
+        values = np.array(self.values, dtype=np.float64)
+        if not (finite := np.isfinite(values)).all():
+            raise ValueError(f"{self.locate(int(finite.argmin()))} is not a finite number")
+        return values
 
     def _runs_one_way(self) -> bool:
         values = self.values[np.isfinite(self.values)]
@@ -74,7 +86,7 @@ def choose_channel(channels: list[Channel], wanted: int | str | None, preferred:
             raise ValueError(f"channel {wanted!r} counts time or samples and is not a vibration signal")
         return found[0]
 
-    signals = [channel for channel in channels if not channel.is_axis and not np.isnan(channel.values).all()]
+    signals = [channel for channel in channels if not channel.is_axis and not channel.is_text]
     if not signals:
         raise ValueError("no signal was found: no column of numbers other than a time or an index")
     if len(signals) == 1:

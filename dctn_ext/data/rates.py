@@ -28,10 +28,10 @@ def settle_rate(contents: Contents, signal: Channel, given: float | None) -> flo
 
 def _rate_of_times(column: Channel) -> float | None:
     """The rate from a time column's whole span, as printed times are rounded; None if unit or digits do not tell."""
-    if (unit := column.time_unit) is None:
+    if (unit := column.time_unit) is None or column.is_text:
         return None
-    times = column.values.astype(np.float64)
-    if not np.isfinite(times).all() or times[-1] == times[0]:
+    times = column.numbers()
+    if times[-1] == times[0]:
         return None
     span, steps = times[-1] - times[0], np.diff(times)
     step, rounding = span / len(steps), _rounding(column.values)

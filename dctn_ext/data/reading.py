@@ -43,9 +43,7 @@ def read_recording(
 
 
 def _samples(channel: Channel) -> np.ndarray:
-    signal = np.array(channel.values, dtype=np.float64)
-    if not (finite := np.isfinite(signal)).all():
-        raise ValueError(f"{channel.locate(int(finite.argmin()))} is not a finite number")
+    signal = channel.numbers()
     if signal.min() == signal.max():
         raise ValueError(f"the signal is constant at {signal[0]:g}; check the sensor and the channel")
     return signal

@@ -42,6 +42,8 @@ FORMS = {
     "index": table("{i},{x}", "n,accel"),
     "wrapping counter": "".join(f"{i % 256},{x}\n" for i, x in enumerate(SIGNAL)),
     "pandas index": table("{i},{x}", ",0"),
+    "pandas' header for one column": table("{x}", "0"),
+    "pandas' header for two columns": table("{t:.7f},{x}", "0,1"),
     "timestamps": table("2024-01-05 10:00:{t:09.6f},{x}", "when,accel"),
     "label column": table("{x},inner", "accel,label"),
     "BOM and CRLF": "\ufeff" + table("{x}", ending="\r\n"),
@@ -93,6 +95,7 @@ REFUSED = {
     "no signal was found": table("{t:.7f}", "seconds"),
     "line 9: 'oops' is not a finite number": with_line(TIMED, 9, "0.0005833,oops"),
     "line 2: 'inf' is not a finite number": with_line(TIMED, 2, "0,inf"),
+    "line 2: 'n/a' is not a finite number": with_line(TIMED, 2, "n/a,0.5"),
     "line 1: 'NaN' is not a finite number": with_line(table("{x}"), 1, "NaN"),
     "line 1: '#DIV/0!' is not a finite number": with_line(table("{x}"), 1, "#DIV/0!"),
     "line 7: '' is not a finite number": with_line(table("{x}"), 7, '""'),
@@ -113,10 +116,6 @@ REFUSED = {
 def test_refusals(read, message):
     with pytest.raises(ValueError, match=f"signal.csv: .*{message}"):
         read(REFUSED[message], fs=12000)
-
-
-def test_a_damaged_time_in_the_first_row_costs_no_sample(read):
-    np.testing.assert_array_equal(read(with_line(TIMED, 2, f"n/a,{SIGNAL[0]}"), fs=12000).signal, SIGNAL)
 
 
 AXES = table("{t:.7f},{x:.1f},{x},{x:.2f}", "time,acc x,acc y,T")

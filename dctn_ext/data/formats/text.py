@@ -69,13 +69,19 @@ def _first_data_row(rows: list[Row]) -> int:
     first = next(i for i, row in enumerate(rows) if _pattern(row) == typical)
     while first and _is_damaged_data(rows[first - 1]):
         first -= 1
-    return first
+    return first + _is_pandas_header(rows[first], rows[first + 1 :])
+
+
+def _is_pandas_header(row: Row, below: list[Row]) -> bool:
+    """pandas numbers unnamed columns from 0, after an empty cell for its index."""
+    indexed = row.cells[0] == "" and len(row.cells) > 1
+    if row.cells[indexed:] != list(map(str, range(len(row.cells) - indexed))):
+        return False
+    return indexed or (bool(below) and all("." in cell for cell in below[0].cells))
 
 
 def _is_damaged_data(row: Row) -> bool:
     """Whether a row just above the numbers belongs to them, so that it is reported rather than taken for a header."""
-    if row.cells == ["", *map(str, range(len(row.cells) - 1))] and len(row.cells) > 1:
-        return False  # pandas' header for an index and unnamed columns
     numbers = _pattern(row)
     return numbers[0] or all(
         number or cell.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(cell)
