@@ -1,6 +1,7 @@
 // Chooses which scales share a subband, at what rate, and how each Gaussian is split between the two filters.
 #pragma once
 
+#include <algorithm>
 #include <numbers>
 
 #include "planner.h"
@@ -40,6 +41,7 @@ class Factoriser {
   // `rows` are sorted by sigma, and sigma * omega is the same for all.
   Factoriser(const Request& request, const std::vector<Morlet>& rows, Accuracy accuracy)
       : request_(request), rows_(rows), accuracy_(accuracy) {
+    for (const Morlet& row : rows) strides_.push_back(stride_for(row));
     for (Index i = 0; i < Index(rows.size()); ++i) alone_.push_back(cheapest({i, i + 1}).cost);
   }
 
@@ -62,12 +64,26 @@ class Factoriser {
  private:
   static constexpr Index kMostRows = 64;
 
-  // The step between magnitudes. They are not band-limited, since they have cusps where a row passes through zero:
-  // a wide pixel averages that error away, and a narrow one needs finer steps.
-  Index stride_for(double sigma) const {
+  // Whether the bank has rows all across this one's band, at steps of its spectral width or less.
+  bool surrounded(const Morlet& row) const {
+    for (const int widths : {-2, -1, 1, 2}) {
+      const double omega = row.omega + widths / row.sigma, slack = 0.5 / row.sigma;
+      const auto near =
+          std::partition_point(rows_.begin(), rows_.end(), [&](auto& r) { return r.omega > omega + slack; });
+      if (omega < std::numbers::pi && (near == rows_.end() || near->omega < omega - slack)) return false;
+    }
+    return true;
+  }
+
+  // The step between magnitudes. They are not band-limited, since they have cusps where a row passes through zero. A
+  // wide pixel averages that error away, and a narrow one needs finer steps. The worst signal is two tones that beat
+  // in step with the samples in the row half way between them; among close rows, those on the tones outweigh that one.
+  Index stride_for(const Morlet& row) const {
     if (!request_.image || !request_.image->coarse) return 1;
     const double pixel = double(request_.length) / request_.image->width;
-    const double most = lesser(lesser(sigma / 3, greater(pixel / 3, sigma / 10)), request_.length / 16.0);
+    const double most = lesser(surrounded(row) ? lesser(row.sigma / 3, greater(pixel / 3, row.sigma / 10))
+                                               : lesser(row.sigma / 10, greater(pixel / 4, row.sigma / 30)),
+                               request_.length / 16.0);
     Index stride = 1;  // of the form 2^k or 3 * 2^k, so that groups share their pooling weights
     while (2 * stride <= most) stride *= 2;
     return stride > 1 && stride * 3 / 2 <= most ? stride * 3 / 2 : stride;
@@ -87,7 +103,7 @@ class Factoriser {
   Split cheapest(Span rows) const {
     const Morlet &first = rows_[rows.begin], &last = rows_[rows.end - 1];
     const double sigmas = accuracy_.sigmas;
-    const Index stride = stride_for(first.sigma);
+    const Index stride = *std::min_element(&strides_[rows.begin], strides_.data() + rows.end);
     Split best{.sigmas = sigmas, .first_sigma = first.sigma, .first_rest = first.sigma};
     if (stride == 1 && lesser<double>(last.sigma, request_.length) < 32) best.cost = cost(best, rows);
 
@@ -117,7 +133,8 @@ class Factoriser {
   const Request& request_;
   const std::vector<Morlet>& rows_;
   Accuracy accuracy_;
-  std::vector<double> alone_;
+  std::vector<Index> strides_;
+  std::vector<double> alone_;  // the cost of each row in a group of its own
 };
 
 }  // namespace dctn

@@ -18,7 +18,7 @@ class LagMethod {
         pitch_(round_up(args.kernels(), kLanes<double>)),
         weights_(args.channels() * args.taps() * pitch_),
         kernel_lags_(args.lag_count() * pitch_),
-        lag_squares_(pitch_) {
+        lag_norms_(pitch_) {
     const Index taps = args.taps(), channels = args.channels();
     for (Index c = 0; c < args.kernels(); ++c) {
       for (Index k = 0; k < channels * taps; ++k) weights_[k * pitch_ + c] = args.weight(c, k / taps, k % taps);
@@ -31,7 +31,7 @@ class LagMethod {
         for (Index k = 0; k + d < taps; ++k) sum += weight(c, i, k) * weight(c, j, k + d);
         if (d > 0) sum *= 2;
         store(&kernel_lags_[index * pitch_ + c], sum);
-        store(&lag_squares_[c], load(&lag_squares_[c]) + sum * sum);
+        store(&lag_norms_[c], load(&lag_norms_[c]) + (sum < 0 ? -sum : sum));
       }
     }
   }
@@ -61,8 +61,8 @@ class LagMethod {
           for (Index index = 0; index < lags; ++index) add(index, c, grad * args_.lags(n, index));
           for (Index edge = 0; edge < args_.edges(); ++edge) {
             const Doubles z = grad * edge_output(n, c, edge);
-            over_edge(edge,
-                      [&](Index i, Index k, Index t) { add(lags + i * taps + k, c, z * double(args_.x(n, i, t))); });
+            args_.over_edge(
+                edge, [&](Index i, Index k, Index t) { add(lags + i * taps + k, c, z * double(args_.x(n, i, t))); });
           }
         }
       }
@@ -109,7 +109,8 @@ class LagMethod {
         const Doubles grad = gradient(n, c);
         for (Index edge = 0; edge < args_.edges(); ++edge) {
           const Doubles z = grad * edge_output(n, c, edge);
-          over_edge(edge, [&](Index i, Index k, Index t) { args_.grad_x(n, i, t) -= Real(dot(z, weight(c, i, k))); });
+          args_.over_edge(edge,
+                          [&](Index i, Index k, Index t) { args_.grad_x(n, i, t) -= Real(dot(z, weight(c, i, k))); });
         }
       }
     });
@@ -130,19 +131,9 @@ class LagMethod {
     return load(grad) * (2.0 / args_.outputs);
   }
 
-  // Calls visit(channel, tap, time) for each product that makes up an edge.
-  template <class Visit>
-  DCTN_HD void over_edge(Index edge, Visit visit) const {
-    const Span taps = args_.edge_taps(edge);
-    const Index origin = args_.edge_origin(edge);
-    for (Index i = 0; i < args_.channels(); ++i) {
-      for (Index k = taps.begin; k < taps.end; ++k) visit(i, k, origin + k);
-    }
-  }
-
   DCTN_HD Doubles edge_output(Index n, Index c, Index edge) const {
     Doubles z{};
-    over_edge(edge, [&](Index i, Index k, Index t) { z += weight(c, i, k) * double(args_.x(n, i, t)); });
+    args_.over_edge(edge, [&](Index i, Index k, Index t) { z += weight(c, i, k) * double(args_.x(n, i, t)); });
     return z;
   }
 
@@ -180,7 +171,7 @@ class LagMethod {
       }
       for (Index k = c; k < lesser<Index>(c + kLanes<double>, args_.kernels()); ++k) {
         args_.y(n, k) = args_.mean_square(energy[k - c]);
-        precise &= keeps_precision(energy[k - c], lag_squares_[k], strongest);
+        precise &= keeps_precision(energy[k - c], lag_norms_[k], strongest);
       }
     }
     return precise;
@@ -188,7 +179,7 @@ class LagMethod {
 
   const SgapArgs<Real>& args_;
   const Index pitch_;  // kernels, rounded up to whole vectors
-  std::vector<double> weights_, kernel_lags_, lag_squares_;
+  std::vector<double> weights_, kernel_lags_, lag_norms_;
 };
 
 }  // namespace

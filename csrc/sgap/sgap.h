@@ -48,8 +48,15 @@ struct SgapArgs {
   DCTN_HD Index edge_origin(Index edge) const {
     return edge - edges_before() + (edge < edges_before() ? 0 : outputs) - left;
   }
-  // The taps that meet x itself, and not its padding, at an edge.
-  DCTN_HD Span edge_taps(Index edge) const { return Span{0, length()}.shifted(-edge_origin(edge)).within({0, taps()}); }
+  // Calls visit(channel, tap, time) for each product of an edge that meets x itself, and not its padding.
+  template <class Visit>
+  DCTN_HD void over_edge(Index edge, Visit visit) const {
+    const Index origin = edge_origin(edge);
+    const Span inside = Span{0, length()}.shifted(-origin).within({0, taps()});
+    for (Index i = 0; i < channels(); ++i) {
+      for (Index k = inside.begin; k < inside.end; ++k) visit(i, k, origin + k);
+    }
+  }
 
   // The derivative of the dot product of lags by weight[c, i, k], halved.
   DCTN_HD double lags_times_kernel(const double* signal_lags, Index c, Index i, Index k) const {
@@ -72,12 +79,12 @@ struct SgapArgs {
   DCTN_HD Real mean_square(double energy) const { return Real((energy < 0 ? 0 : energy) / outputs); }
 };
 
-// Lags summed in single precision are good to about 2e-7 of the strongest, and a kernel that rejects most of the signal
-// magnifies that. `lag_square` is the sum of the squares of the kernel's lags. A row that fails is redone in double.
-DCTN_HD bool keeps_precision(double energy, double lag_square, double strongest) {
-  constexpr double kMostMagnified = 100;
-  return energy >= 0 && lag_square * strongest * strongest <= kMostMagnified * kMostMagnified * energy * energy &&
-         strongest < INFINITY;
+// A lag summed in single precision is off by at most about 1e-6 of the strongest, when all its roundings go one way,
+// and a kernel that rejects most of the signal magnifies that. `lag_norm` is the sum of the sizes of the kernel's lags.
+// A signal that fails this, or whose products leave the range of single precision, is redone in double.
+DCTN_HD bool keeps_precision(double energy, double lag_norm, double strongest) {
+  constexpr double kMostMagnified = 80;
+  return lag_norm * strongest <= kMostMagnified * energy && 1e-25 < strongest && strongest < 1e37;
 }
 
 template <class Value>

@@ -99,10 +99,11 @@ class Operator:
         if x.shape[0] == 0:
             return [g if g is None else g.zero_() for g in grads]
         if library is None:
-            # Unlike torch.autograd.grad, this works below the dispatcher's autograd layer too.
-            rest = args[self.inputs :]
-            pull = torch.func.vjp(lambda *inputs: self._reference(*inputs, *rest), *args[: self.inputs])[1]
-            return [g if g is None else g.copy_(found) for g, found in zip(grads, pull(grad), strict=True)]
+            # A registered operator runs with autograd switched off at the dispatcher too.
+            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.AutogradFunctionality, False):
+                leaves = [args[i].detach().requires_grad_(wanted[i]) for i in range(self.inputs)]
+                found = self._differentiate_reference(grad, wanted, [*leaves, *args[self.inputs :]], create_graph=False)
+            return [g if g is None else g.copy_(value) for g, value in zip(grads, found, strict=True)]
         with _guard(x):
             self.backward(library, _place(x), grad, kept, grads, *args)
         return grads
@@ -117,6 +118,17 @@ class Operator:
         with torch.autocast(args[0].device.type, enabled=False):
             return self.reference(*args)
 
+    def _differentiate_reference(
+        self, grad: Tensor, wanted: Sequence[bool], args: Sequence[Any], create_graph: bool
+    ) -> list[Any]:
+        with torch.enable_grad():
+            # Views keep the inputs apart where one was computed from another, or both are the same tensor.
+            inputs = [x.view_as(x) for x in args[: self.inputs]]
+            result = self._reference(*inputs, *args[self.inputs :])
+        chosen = [x for x, want in zip(inputs, wanted, strict=True) if want]
+        found = iter(torch.autograd.grad(result, chosen, grad, create_graph=create_graph))
+        return [next(found) if want else None for want in wanted]
+
     def _remember(self, ctx: Any, kept: Tensor | None, args: Sequence[Any]) -> None:
         ctx.save_for_backward(kept, *args[: self.tensors])
         ctx.options = args[self.tensors :]
@@ -124,9 +136,7 @@ class Operator:
     def _gradients(self, ctx: Any, grad: Tensor, wanted: Sequence[bool], eager: bool) -> list[Any]:
         kept, *args = *ctx.saved_tensors, *ctx.options
         if torch.is_grad_enabled():  # the gradient is itself to be differentiated
-            inputs = [args[i] for i in range(self.inputs) if wanted[i]]
-            found = iter(torch.autograd.grad(self._reference(*args), inputs, grad, create_graph=True))
-            grads = [next(found) if want else None for want in wanted]
+            grads = self._differentiate_reference(grad, wanted, args, create_graph=True)
         elif eager and is_plain(grad):
             grads = self.run_backward(grad, kept, wanted, args)
         else:

@@ -1,5 +1,6 @@
 """The inverse wavelet transform."""
 
+import functools
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from dctn_ext.ops import reference
 from dctn_ext.ops.arguments import check_batch, check_choice, from_array, like_input, one_batch
 from dctn_ext.ops.banks import NORMS
 from dctn_ext.ops.dispatch import Operator, Place
@@ -15,11 +17,11 @@ from dctn_ext.ops.transform import CWT_OPERATOR
 from dctn_ext.ops.wavelets import scales_tensor
 
 # One row alone gives its centre a response of 0.5. Frequencies whose response is below this are faded out.
-_WEAKEST_RESPONSE = 0.005
+_WEAKEST_RESPONSE = 0.05
 
 
 class _Adjoint(Operator):
-    """The transpose of the cwt operator: (N, S, 2 T) -> (N, T)."""
+    """The transpose of the cwt operator: (N, S, 2 T) -> (N, T). For zero or periodic padding."""
 
     name = "cwt_adjoint"
     arguments = "Tensor y, Tensor scales, str wavelet, str kind, str padding"
@@ -45,9 +47,14 @@ class _Adjoint(Operator):
         CWT_OPERATOR.forward(library, place, grads[0], None, grad, *args[1:])
 
     def reference(self, *args: Any) -> Tensor:
-        y, *rest = args
-        zeros = y.new_zeros(y.shape[0], y.shape[2] // 2)
-        return torch.func.vjp(lambda x: CWT_OPERATOR.reference(x, *rest), zeros)[1](y)[0]
+        y, scales, wavelet, kind, padding = args
+        # A Morlet is its own conjugate mirror image, so each row goes through its filter once more.
+        rows = torch.complex(y[..., ::2], y[..., 1::2]).unbind(1)
+        filtered = (
+            reference.cwt(row, [scale], wavelet, padding=padding, norm=kind)
+            for row, scale in zip(rows, scales.tolist(), strict=True)
+        )
+        return functools.reduce(torch.add, filtered).real.squeeze(1)
 
 
 ADJOINT_OPERATOR = _Adjoint()
@@ -56,7 +63,7 @@ ADJOINT_OPERATOR = _Adjoint()
 def icwt(coefficients: Any, scales: Any, wavelet: str = "cmor3-3", *, padding: str = "zeros", norm: str = "l2") -> Any:
     """The signal whose `cwt`, with the same arguments, is closest to `coefficients`, within the band the scales cover.
 
-    A frequency is covered if some row passes a tenth or more of it; the others, the mean among them, are faded out.
+    A frequency is covered if some row passes a third or more of it; the others, the mean among them, are faded out.
     With "periodic" or "reflect" padding the covered band comes back to rounding error. With "zeros" the coefficients
     beyond the ends are lost, so that holds only away from the ends.
 

@@ -52,7 +52,7 @@ def pywt_cwt(
     # PyWavelets reads the centre off the peak of a 16-unit FFT, skipping its zero bin.
     span = 2 * PYWT_BOUND
     centre = max(1, math.floor(pywt_morlet(name)[0].centre * span + 0.5)) / span
-    return like_input(result, data), centre / chosen.numpy() / sampling_period
+    return like_input(result, data), centre / np.asarray(scales, dtype=np.float64).reshape(-1) / sampling_period
 
 
 def _transform(signals: Tensor, scales: Tensor, name: str) -> Tensor:

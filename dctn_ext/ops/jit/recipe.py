@@ -21,7 +21,7 @@ CSRC = _PACKAGE / "csrc" if (_PACKAGE / "csrc").is_dir() else _PACKAGE.parent / 
 CXX_FLAGS = ("-O3", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi")
 # No flag here may contain "arch": torch would take it for the GPU target and add none.
 NVCC_FLAGS = ("-O3", "-std=c++20", "--expt-relaxed-constexpr")
-_TIER_FLAGS = {
+TIER_FLAGS = {
     "AVX2": ("-mavx2", "-mfma"),
     "AVX512": ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma", "-mprefer-vector-width=512"),
 }
@@ -53,7 +53,7 @@ def recipe_for(backend: str) -> Recipe:
     """The recipe of the "cpu" or "cuda" library on this machine."""
     if backend == "cpu":
         tier = torch.backends.cpu.get_cpu_capability()
-        return Recipe(backend, tier, _sources("*_cpu.cpp"), CXX_FLAGS + _TIER_FLAGS.get(tier, ()))
+        return Recipe(backend, tier, _sources("*_cpu.cpp"), CXX_FLAGS + TIER_FLAGS.get(tier, ()))
     return Recipe(backend, _gpu_architectures(), _sources("*_cuda.cu"), CXX_FLAGS)
 
 
