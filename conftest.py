@@ -17,8 +17,10 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if config.getoption("--benchmark") and config.args_source != pytest.Config.ArgsSource.ARGS:
-        config.args = [str(config.rootpath / "bench")]
+    if config.getoption("--benchmark"):
+        config.option.benchmark_quiet = True  # the table of ratios says it in a tenth of the lines
+        if config.args_source != pytest.Config.ArgsSource.ARGS:
+            config.args = [str(config.rootpath / "bench")]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,3 @@
-import itertools
 import math
 import pickle
 
@@ -11,25 +10,9 @@ from hypothesis import strategies as st
 from dctn_ext import FaultTree, tree_log_softmax, tree_loss
 from dctn_ext.ops import reference
 from tests.ops.checks import compare, error, noise, strided
+from tests.ops.trees import chain, tree_of
 
 PAPER = FaultTree({"inner": ["I2", "I3", "I4"], "normal": ["N1"], "roller": ["R5", "R6", "R7"]})
-
-
-def tree_of(nested):
-    """A tree from nested lists whose leaves are None."""
-    names = map(str, itertools.count())
-
-    def named(children):
-        return [next(names) if child is None else {next(names): named(child)} for child in children]
-
-    return FaultTree(named(nested))
-
-
-def chain(depth):
-    nested = [None, None]
-    for _ in range(depth):
-        nested = [None, nested]
-    return nested
 
 
 def labels(count, tree):
