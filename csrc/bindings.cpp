@@ -5,8 +5,11 @@
 
 #include "cwt/cwt.h"
 #include "cwt/planner.h"
+#include "lag_adam/lag_adam.h"
+#include "norm_pool/norm_pool.h"
 #include "sgap/sgap.h"
 #include "tree/tree.h"
+#include "windows/windows.h"
 
 namespace py = pybind11;
 
@@ -125,6 +128,53 @@ void sgap(Place place, Tensor x, Tensor weight, Index left, Index outputs, int s
   });
 }
 
+// Of a (batch, height, width, channels) tensor.
+template <class Real>
+Maps<Real> maps(Tensor tensor) {
+  if (tensor.is_none()) return {};
+  const py::tuple shape = attribute<kShape>(tensor), strides = attribute<kStride>(tensor)();
+  return {view<Real>(tensor), shape[3].cast<Index>(), strides[3].cast<Index>()};
+}
+
+void moments(Place place, Tensor x, Tensor result) {
+  dispatch(place, x, [&]<class Real>(Real, auto run) {
+    run(channel_moments<Real>, MomentsArgs<Real>{maps<Real>(x), view<Real>(result)});
+  });
+}
+
+void normalise_and_pool(Place place, Tensor x, Tensor parameters, Tensor statistics, bool training, bool mean,
+                        double eps, Tensor y, Tensor grad_x, Tensor grad_parameters) {
+  dispatch(place, x, [&]<class Real>(Real, auto run) {
+    run(norm_pool<Real>,
+        NormPoolArgs<Real>{maps<Real>(x), view<Real>(parameters), view<Real>(statistics), training, mean, Real(eps),
+                           maps<Real>(y), maps<Real>(grad_x), view<Real>(grad_parameters)});
+  });
+}
+
+void scale(Place place, Tensor x, int scaling, Tensor y) {
+  dispatch(place, x, [&]<class Real>(Real, auto run) {
+    run(scale_windows<Real>, ScalingArgs<Real>{view<Real>(x), Scaling(scaling), view<float>(y)});
+  });
+}
+
+void pack_lags(Place place, Tensor x, Tensor packed) {
+  const PackedLagsArgs args{view<float>(x), view<double>(packed)};
+  dispatch(place, x, [&](auto, auto run) { run(packed_lags, args); });
+}
+
+void adam_on_lags(Place place, Tensor state, Tensor packed, Tensor labels, Tensor batches, Tensor rates,
+                  Index steps_before, Index kernels, Tensor losses) {
+  const LagAdamArgs args{view<double>(state),
+                         view<double>(packed),
+                         view<int64_t>(labels),
+                         view<int64_t>(batches),
+                         view<double>(rates),
+                         steps_before,
+                         kernels,
+                         view<double>(losses)};
+  dispatch(place, state, [&](auto, auto run) { run(lag_adam, args); });
+}
+
 }  // namespace
 }  // namespace dctn
 
@@ -135,4 +185,9 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("path_softmax", dctn::path_softmax);
   module.def("path_loss", dctn::path_loss);
   module.def("sgap", dctn::sgap);
+  module.def("moments", dctn::moments);
+  module.def("normalise_and_pool", dctn::normalise_and_pool);
+  module.def("scale", dctn::scale);
+  module.def("pack_lags", dctn::pack_lags);
+  module.def("adam_on_lags", dctn::adam_on_lags);
 }
