@@ -18,7 +18,9 @@ def test_filter_bank(length):
         out = torch.zeros_like(expected)
         bank.write(x, out)
         assert max(error(out, expected), error(bank.cwt(x), expected)) < 1e-5
-        assert error(bank.scalogram(x, (4, 20), True, wavelets.root_of_squares), scalogram(x, scales, size=(4, 20))) < 3e-3
+        assert (
+            error(bank.scalogram(x, (4, 20), True, wavelets.root_of_squares), scalogram(x, scales, size=(4, 20))) < 3e-3
+        )
 
 
 @pytest.mark.parametrize("nested", [[[None], [None] * 3, [None] * 3], [[[None] * 2] * 3] * 4, chain(5)])

@@ -1,7 +1,7 @@
-"""The papers' networks as plain `torch.nn` modules, and pipelines that take them from raw samples to probabilities."""
+"""The papers' networks as `torch.nn` modules, and pipelines that take them from raw samples to probabilities."""
 
-from dctn_ext.models.dctn import DCTN
+from dctn_ext.models.dctn import DCTN, DCTNStack
 from dctn_ext.models.elcnn import ELCNN
 from dctn_ext.models.pipelines import PIPELINES, DCTNPipeline, ELCNNPipeline, Pipeline
 
-__all__ = ["DCTN", "ELCNN", "PIPELINES", "DCTNPipeline", "ELCNNPipeline", "Pipeline"]
+__all__ = ["DCTN", "ELCNN", "PIPELINES", "DCTNPipeline", "DCTNStack", "ELCNNPipeline", "Pipeline"]

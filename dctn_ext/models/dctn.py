@@ -1,9 +1,11 @@
 """The deep convolutional tree-inspired network."""
 
-from collections import OrderedDict
+from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
+from dctn_ext.models.blocks import FEATURES, blocks, pooled_features
 from dctn_ext.ops.fault_tree import FaultTree, TreeSpec
 
 
@@ -11,27 +13,63 @@ class DCTN(nn.Module):
     """The DCTN paper's Table 1: (N, 1, R, R) scalograms to (N, K) logits, one for each leaf of `tree`.
 
     The tree's decision layer has no weights of its own: pass the logits to `tree_log_softmax` or `tree_loss`.
+
+    Attributes:
+        features: The three blocks, as ordinary layers.
+        fused: Whether kernels stand in for the blocks' batch norm, ReLU and pooling. The results are the same.
     """
 
-    def __init__(self, tree: FaultTree | TreeSpec) -> None:
+    def __init__(self, tree: FaultTree | TreeSpec, *, fused: bool = True) -> None:
         super().__init__()
         self.tree = FaultTree(tree)
-        self.features = nn.Sequential(_block(1, 16, 1), _block(16, 32, 3), _block(32, 64, 3, pool=False))
-        self.head = nn.Linear(64, len(self.tree), bias=False)
+        self.fused = fused
+        self.features = blocks()
+        self.head = nn.Linear(FEATURES, len(self.tree), bias=False)
 
     def forward(self, scalograms: Tensor) -> Tensor:
-        if scalograms.ndim != 4 or scalograms.shape[1] != 1 or min(scalograms.shape[2:]) < 4:
-            raise ValueError(f"DCTN takes scalograms of shape (N, 1, R, R) with R >= 4, not {tuple(scalograms.shape)}")
-        # A mean, because the CUDA gradient of adaptive average pooling is not deterministic.
-        return self.head(self.features(scalograms).mean((2, 3)))
+        _check(scalograms, 1)
+        return self.head(pooled_features(self.features, scalograms, fused=self.fused))
 
 
-def _block(inputs: int, outputs: int, kernel: int, *, pool: bool = True) -> nn.Sequential:
-    layers: OrderedDict[str, nn.Module] = OrderedDict(
-        conv=nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2),
-        norm=nn.BatchNorm2d(outputs),
-        relu=nn.ReLU(inplace=True),
-    )
-    if pool:
-        layers["pool"] = nn.MaxPool2d(2)
-    return nn.Sequential(layers)
+class DCTNStack(nn.Module):
+    """M independent `DCTN`s as one network: (N, M, R, R) scalograms, a channel for each, to (N, M, K) logits.
+
+    Each tensor of its `state_dict` is the networks' own, end to end. Under the sum of their losses and an optimiser
+    that treats each weight by itself, as Adam does, each learns as it would alone.
+    """
+
+    def __init__(self, networks: Sequence[DCTN]) -> None:
+        super().__init__()
+        if len(leaves := {len(network.tree) for network in networks}) != 1:
+            raise ValueError(f"a stack needs networks with one number of leaves, not {sorted(leaves)}")
+        self.models = len(networks)
+        with torch.device("meta"):  # draws no random numbers
+            self.features = blocks(self.models)
+            self.head = nn.Linear(FEATURES, self.models * leaves.pop(), bias=False)
+        states = [network.state_dict() for network in networks]
+        joined = {
+            name: torch.cat([state[name] for state in states]) if first.ndim else first.clone()
+            for name, first in states[0].items()
+        }
+        self.load_state_dict(joined, assign=True)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, scalograms: Tensor) -> Tensor:
+        _check(scalograms, self.models)
+        features = pooled_features(self.features, scalograms).unflatten(1, (self.models, 1, FEATURES))
+        return (features * self.head.weight.view(self.models, -1, FEATURES)).sum(-1)
+
+    def state_dicts(self) -> list[dict[str, Tensor]]:
+        """What each `DCTN`'s `load_state_dict` takes."""
+        state = self.state_dict()
+        return [
+            {name: value.chunk(self.models)[model] if value.ndim else value for name, value in state.items()}
+            for model in range(self.models)
+        ]
+
+
+def _check(scalograms: Tensor, channels: int) -> None:
+    if scalograms.ndim != 4 or scalograms.shape[1] != channels or min(scalograms.shape[2:]) < 4:
+        raise ValueError(
+            f"DCTN takes scalograms of shape (N, {channels}, R, R) with R >= 4, not {tuple(scalograms.shape)}"
+        )

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from dctn_ext.models.dctn import DCTN
 from dctn_ext.models.elcnn import ELCNN
 from dctn_ext.ops import FaultTree, linear_scales, scalogram, tree_log_softmax
+from dctn_ext.ops.scaling import SCALINGS, scale_windows
 
-SCALINGS = ("standard", "minmax", "none")
+_CACHED_NUMBERS = 1 << 21
 
 
 class Pipeline(nn.Module):
@@ -33,25 +34,22 @@ class Pipeline(nn.Module):
         self.settings = settings
 
     def prepare(self, windows: Tensor) -> Tensor:
-        """The network's float32 input for (N, T) windows."""
+        """The network's float32 input for (N, T) windows: NaN for one that is constant or not finite."""
         raise NotImplementedError
 
     def decide(self, logits: Tensor) -> Tensor:
         """The leaves' log probabilities."""
         raise NotImplementedError
 
+    def at_once(self, length: int) -> int:
+        """How many windows of `length` samples a call should take, for its largest arrays to stay in a CPU's cache."""
+        return max(1, _CACHED_NUMBERS // length)
+
     def forward(self, windows: Tensor) -> Tensor:
         return self.decide(self.network(self.prepare(windows)))
 
     def _scaled(self, windows: Tensor) -> Tensor:
-        """Shape (N, 1, T). Scaling precedes the cast, so a large offset in float64 costs the signal no digits."""
-        if self.settings["scaling"] != "none":
-            low, high = torch.aminmax(windows, dim=-1, keepdim=True)
-            windows = (windows - low) / (high - low)  # first, so that no gain can overflow the squares below
-        if self.settings["scaling"] == "standard":
-            windows = windows - windows.mean(-1, keepdim=True)
-            windows = windows * windows.square().mean(-1, keepdim=True).rsqrt()
-        return windows.float().unsqueeze(1)
+        return scale_windows(windows, self.settings["scaling"]).unsqueeze(1)
 
 
 class DCTNPipeline(Pipeline):
@@ -77,6 +75,10 @@ class DCTNPipeline(Pipeline):
         images = scalogram(self._scaled(windows), self.scales, self.settings["wavelet"], size=(size, size))
         # An approximated magnitude can dip just below zero, where a root is NaN.
         return images.clamp_min(0) ** self.settings["power"]
+
+    def at_once(self, length: int) -> int:
+        # A scalogram with the second convolution's input and output holds 13 numbers for each of its pixels.
+        return super().at_once(max(length, 13 * self.settings["image_size"] ** 2))
 
     def decide(self, logits: Tensor) -> Tensor:
         return tree_log_softmax(logits, self.tree, pool=self.settings["pool"])

@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dctn_ext.training.estimators import DCTNClassifier, ELCNNClassifier, load_model
+    from dctn_ext.training.estimators import DCTNClassifier, ELCNNClassifier, Windows, fit_together, load_model
 
-__all__ = ["DCTNClassifier", "ELCNNClassifier", "load_model"]
+__all__ = ["DCTNClassifier", "ELCNNClassifier", "Windows", "fit_together", "load_model"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,12 @@
 """The two models as scikit-learn classifiers of raw windows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,15 +20,19 @@ from torch.nn.functional import cross_entropy
 from dctn_ext.data.recording import checked_rate
 from dctn_ext.models import PIPELINES
 from dctn_ext.ops import FaultTree, tree_loss
+from dctn_ext.ops.arguments import whole_number
 from dctn_ext.ops.fault_tree import TreeSpec
-from dctn_ext.training.fitting import Stage, fit_pipeline
+from dctn_ext.training.fitting import Fit, fit_all
 from dctn_ext.training.model_file import load_predictor, save_predictor
 from dctn_ext.training.predictor import Predictor
 from dctn_ext.training.runtime import pick_device, seeded
+from dctn_ext.training.schedule import Stage
 from dctn_ext.training.targets import encode_labels
-from dctn_ext.training.windows import checked_windows
+from dctn_ext.training.windows import Windows, WindowsLike, as_windows
 
 RandomState = int | np.random.RandomState | None
+
+_MOST_AT_ONCE = 4096
 
 # The type and the least value of each numeric parameter.
 _RANGES: dict[str, tuple[type, float]] = {
@@ -51,7 +57,7 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):
         fs: The windows' sampling rate in Hz. `dctn diagnose` needs it, to resample recordings.
         scaling: Of each window. ``"standard"`` (mean 0, variance 1) and ``"minmax"`` (0 to 1) take out a sensor's
             gain and offset; ``"none"`` keeps them.
-        batch_size: The most windows in a step of Adam.
+        batch_size: The windows in a step of Adam.
         learning_rate: At the start of each stage; it falls along a cosine to zero.
         random_state: A fit repeats exactly for an integer, on the same device and number of threads.
         device: None picks the GPU if there is one.
@@ -75,39 +81,38 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):
     random_state: RandomState
     device: str | torch.device | None
     verbose: bool
+    predictor_: Predictor
+    loss_curve_: list[float]
 
     def _stages(self, tree: FaultTree) -> list[Stage]:
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from (N, T) raw windows `X` and their (N,) labels `y`."""
-        parameters = self._checked_parameters()
+    def fit(self, X: WindowsLike, y: ArrayLike, *, checkpoints: str | PathLike[str] | None = None) -> Self:
+        """Learn from (N, T) raw windows `X` and their (N,) labels `y`.
+
+        With a folder as `checkpoints`, the fit saves its progress there until it ends. The same call then resumes one
+        that was interrupted or killed, to the same result.
+        """
+        fit_together([self], [(X, y)], checkpoints=checkpoints)
+        return self
+
+    def _untrained(self, windows: Windows, y: ArrayLike) -> tuple[Fit, Predictor]:
+        """The work to do, and the model that it will make."""
+        recipe = self._checked_parameters()
         fs = None if self.fs is None else checked_rate(self.fs)
-        windows = checked_windows(X)
         tree, labels, targets = encode_labels(y, self.tree, len(windows))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         with seeded(seed):
-            pipeline = PIPELINES[self.kind](tree, **{name: parameters.pop(name) for name in self._settings}).float()
-        self.loss_curve_ = fit_pipeline(
-            pipeline,
-            windows,
-            targets,
-            self._stages(tree),
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-            seed=seed,
-            device=pick_device(self.device),
-            verbose=self.verbose,
-        )
-        self.predictor_ = Predictor(pipeline, labels, windows.shape[1], fs, recipe=parameters)
-        return self
+            pipeline = PIPELINES[self.kind](tree, **{name: recipe.pop(name) for name in self._settings}).float()
+        fit = Fit(pipeline, windows, targets, self._stages(tree), recipe, seed, pick_device(self.device), self.verbose)
+        return fit, Predictor(pipeline, labels, windows.length, fs, recipe=recipe)
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: WindowsLike) -> np.ndarray:
         """The (N, K) probabilities of `classes_` for (N, T) raw windows."""
         check_is_fitted(self, "predictor_")
         return self.predictor_.probabilities(X)[:, np.argsort(self.predictor_.labels)]
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def predict(self, X: WindowsLike) -> np.ndarray:
         """The most probable label of each window."""
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
@@ -256,6 +261,40 @@ class ELCNNClassifier(WindowClassifier):
 
 
 ESTIMATORS = {estimator.kind: estimator for estimator in (DCTNClassifier, ELCNNClassifier)}
+
+
+def fit_together(
+    estimators: Sequence[WindowClassifier],
+    data: Sequence[tuple[WindowsLike, ArrayLike]],
+    *,
+    at_once: int | None = None,
+    checkpoints: str | PathLike[str] | None = None,
+) -> None:
+    """Fit each estimator on its own windows and labels, as its `fit` would up to rounding, but several as one network.
+
+    Those that differ only in seed and data, and take the same number of steps, go together. If any fails, none changes.
+
+    Args:
+        estimators: Of either kind, with any parameters.
+        data: An ``(X, y)`` for each. Where the same `X` recurs, as for several seeds, a group prepares it once.
+        at_once: The most models in a group. By default 64, but 1 for DCTN on a CPU, where more are no faster.
+        checkpoints: As for `fit`.
+    """
+    if len(estimators) != len(data):
+        raise ValueError(f"there are {len(estimators)} estimators but {len(data)} pairs of windows and labels")
+    if len(set(map(id, estimators))) < len(estimators):
+        raise ValueError("an estimator occurs twice, and can hold only one model; copy it with sklearn.base.clone")
+    if checkpoints is not None and not all(isinstance(estimator.random_state, Integral) for estimator in estimators):
+        raise ValueError("checkpoints need an integer random_state, since only a fit that repeats can resume")
+    windows = {key: as_windows(X) for key, X in {id(X): X for X, _ in data}.items()}
+    work = [estimator._untrained(windows[id(X)], y) for estimator, (X, y) in zip(estimators, data, strict=True)]
+    curves = fit_all(
+        [fit for fit, _ in work],
+        at_once=None if at_once is None else whole_number(at_once, "at_once", 1, _MOST_AT_ONCE),
+        checkpoints=None if checkpoints is None else Path(checkpoints),
+    )
+    for estimator, (_, predictor), curve in zip(estimators, work, curves, strict=True):
+        estimator.predictor_, estimator.loss_curve_ = predictor, curve
 
 
 def load_model(path: str | PathLike[str], device: str | torch.device | None = None) -> WindowClassifier:

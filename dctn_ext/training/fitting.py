@@ -1,102 +1,181 @@
-"""The training loop."""
+"""The training loop, for any number of independent models."""
 
-import math
-from collections.abc import Callable, Sequence
+import hashlib
+import itertools
+import json
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from tqdm import tqdm
 
+from dctn_ext.data.writing import check_writable
 from dctn_ext.models import Pipeline
-from dctn_ext.training.runtime import repeatable_convolutions
-from dctn_ext.training.windows import chunks
+from dctn_ext.training.checkpoint import Checkpoint, Progress
+from dctn_ext.training.runtime import repeatable
+from dctn_ext.training.schedule import Shuffler, Stage, cosine_rates
+from dctn_ext.training.trainers import TRAINERS, Trainer
+from dctn_ext.training.windows import Windows
 
-_FEWEST_EPOCHS = 2
-_STATISTICS_BATCH = 64
-_STATISTICS_WINDOWS = 2048
+_AT_ONCE_ON_GPU = 64
+_WORSE_THAN_GUESSING = 10  # a fit that ends at this many times the loss of equal logits has diverged
+_DIVERGED = "training diverged; lower learning_rate, or use scaling='standard'"
 
 
-@dataclass(frozen=True)
-class Stage:
-    """A run of Adam on one loss, whose learning rate falls along a cosine to zero.
+@dataclass(eq=False)
+class Fit:
+    """A pipeline to train on `device`, from `windows` and their (N,) leaf numbers `targets`.
 
-    With `epochs` None it takes `steps` steps, and two epochs at least: these networks converge in a number of steps,
-    whatever the number of windows.
+    Attributes:
+        recipe: The training parameters as JSON values, `batch_size` and `learning_rate` among them. With the pipeline's
+            settings they decide `stages`.
     """
 
-    name: str
-    loss: Callable[[Tensor, Tensor], Tensor]
-    epochs: int | None
-    steps: int
+    pipeline: Pipeline
+    windows: Windows
+    targets: np.ndarray
+    stages: Sequence[Stage]
+    recipe: dict[str, Any]
+    seed: int
+    device: torch.device
+    verbose: bool
 
-    def length(self, batches_per_epoch: int) -> int:
-        if self.epochs is None:
-            return max(self.steps, _FEWEST_EPOCHS * batches_per_epoch)
-        return self.epochs * batches_per_epoch
+    @cached_property
+    def shuffler(self) -> Shuffler:
+        return Shuffler(len(self.windows), self.recipe["batch_size"], self.seed)
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """The steps of each stage."""
+        return [stage.length(self.shuffler.per_epoch) for stage in self.stages]
+
+    @cached_property
+    def plan(self) -> str:
+        """What fits must share to be trained as one."""
+        pipeline, recipe = self.pipeline, self.recipe | {"random_state": None}
+        facts = pipeline.kind, pipeline.tree.shape, pipeline.settings, recipe, self.shuffler.size, self.lengths
+        return json.dumps(facts)
 
 
-def fit_pipeline(
-    pipeline: Pipeline,
-    windows: np.ndarray,
-    targets: np.ndarray,
-    stages: Sequence[Stage],
-    *,
-    batch_size: int,
-    learning_rate: float,
-    seed: int,
-    device: torch.device,
-    verbose: bool,
-) -> list[float]:
-    """Train `pipeline` on `device`, from checked (N, T) `windows` and their (N,) leaf indices.
+def fit_all(fits: Sequence[Fit], *, at_once: int | None = None, checkpoints: Path | None = None) -> list[list[float]]:
+    """Train each pipeline, `at_once` of those with the same plan at a time, and resume from the folder `checkpoints`.
 
     Returns:
-        The mean loss of each epoch, through all stages.
+        For each fit, the mean loss of each epoch, through all stages.
 
     Raises:
         FloatingPointError: Training diverged.
     """
-    network = pipeline.to(device).network.train()
-    inputs = torch.cat([pipeline.prepare(chunk) for chunk in chunks(windows, device)])
-    labels = torch.as_tensor(targets, dtype=torch.int64, device=device)
-    shuffler = torch.Generator().manual_seed(seed)
-    batches_per_epoch = math.ceil(len(inputs) / batch_size)
-
-    def shuffled() -> Tensor:
-        return torch.randperm(len(inputs), generator=shuffler).to(device)
-
-    losses = []
-    with torch.enable_grad(), repeatable_convolutions():
-        for stage in stages:
-            steps = stage.length(batches_per_epoch)
-            optimizer = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
-            schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-            with tqdm(desc=stage.name, total=steps, unit="step", mininterval=1, disable=not verbose) as progress:
-                for done in range(0, steps, batches_per_epoch):
-                    # Even batches, since a last one of a window or two would jolt batch norm.
-                    batches = shuffled().tensor_split(batches_per_epoch)[: steps - done]
-                    total = torch.zeros((), device=device)
-                    for batch in batches:
-                        loss = stage.loss(network(inputs[batch]), labels[batch])
-                        optimizer.zero_grad()
-                        loss.backward()
-                        optimizer.step()
-                        schedule.step()
-                        total += loss.detach()
-                        progress.update()
-                    losses.append(total.item() / len(batches))
-                    _refuse_divergence(network, losses[-1])
-                    progress.set_postfix(loss=f"{losses[-1]:.3f}", refresh=False)
-        # Running statistics remember the last few small batches. Measure them again under the final weights.
-        sample = shuffled()[:_STATISTICS_WINDOWS]
-        parts = sample.tensor_split(math.ceil(len(sample) / _STATISTICS_BATCH))
-        torch.optim.swa_utils.update_bn((inputs[part] for part in parts), network)
-    network.zero_grad()
-    pipeline.eval()
-    return losses
+    curves: dict[Fit, list[float]] = {}
+    groups = list(_groups(fits, at_once))
+    kept = [Checkpoint(checkpoints, _fingerprint(group)) if checkpoints else None for group in groups]
+    for group, checkpoint in zip(groups, kept, strict=True):
+        if checkpoint:
+            check_writable(checkpoint.path)
+        try:
+            with repeatable(group[0].device), torch.enable_grad():
+                curves |= zip(group, _fit_group(group, checkpoint), strict=True)
+        except FloatingPointError:
+            if checkpoint:
+                checkpoint.discard()  # it would only diverge again
+            raise
+        finally:
+            if checkpoint:
+                checkpoint.save()
+    for checkpoint in filter(None, kept):
+        checkpoint.discard()
+    return [curves[fit] for fit in fits]
 
 
-def _refuse_divergence(network: nn.Module, loss: float) -> None:
-    if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in network.parameters())):
-        raise FloatingPointError("training diverged; lower learning_rate, or use scaling='standard'")
+def _groups(fits: Sequence[Fit], at_once: int | None) -> Iterator[list[Fit]]:
+    alike: dict[Hashable, list[Fit]] = {}
+    for fit in fits:
+        alike.setdefault((fit.plan, fit.device), []).append(fit)
+    for group in alike.values():
+        on_gpu = group[0].device.type == "cuda"
+        size = at_once or (_AT_ONCE_ON_GPU if on_gpu else TRAINERS[group[0].pipeline.kind].at_once_on_cpu)
+        yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def _fingerprint(group: Sequence[Fit]) -> str:
+    digest = hashlib.sha256()
+    for fit in group:
+        digest.update(f"{fit.plan} {fit.seed} {fit.windows.length}".encode() + fit.targets.tobytes())
+        for _, chunk in fit.windows.chunks(fit.pipeline.at_once(fit.windows.length), torch.device("cpu")):
+            digest.update(chunk.contiguous().numpy().data)
+    return digest.hexdigest()
+
+
+def _fit_group(group: Sequence[Fit], checkpoint: Checkpoint | None) -> list[list[float]]:
+    first = group[0]
+    saved = checkpoint.load() if checkpoint else None
+    kind = TRAINERS[first.pipeline.kind]
+    networks = [fit.pipeline.to(fit.device).network for fit in group]
+    inputs, labels, offsets = _examples(group, kind)
+    trainer = kind(networks, inputs, labels)
+    losses = saved.losses if saved else torch.empty(len(group), 0, dtype=torch.float32, device="cpu")
+    bounds = list(itertools.pairwise([0, *itertools.accumulate(first.lengths)]))
+    for number, (stage, (begin, end)) in enumerate(zip(first.stages, bounds, strict=True)):
+        if begin == end or end < losses.shape[1]:
+            continue
+        trainer.start(stage.loss)
+        done, length = losses.shape[1] - begin, end - begin
+        if saved and done:
+            trainer.restore(saved.state)
+        name = stage.name + (f" of {len(group)} models" if group[1:] else "") + (", resumed" if done else "")
+        with tqdm(desc=name, total=length, initial=done, unit="step", mininterval=1, disable=not first.verbose) as bar:
+            for start in range(done, length, kind.round_steps):
+                steps = range(start, min(start + kind.round_steps, length))
+                batches = np.stack([fit.shuffler.batches(number, steps) for fit in group], 1) + offsets[:, None]
+                rates = cosine_rates(first.recipe["learning_rate"], steps, length)
+                found = trainer.run(*(torch.as_tensor(x, device=first.device) for x in (batches, rates)), start).cpu()
+                if not found.isfinite().all():
+                    raise FloatingPointError(_DIVERGED)
+                losses = torch.cat([losses, found], 1)
+                if checkpoint:
+                    checkpoint.record(Progress(losses, trainer.state()))
+                bar.set_postfix(loss=f"{found.mean():.3f}", refresh=False)
+                bar.update(len(steps))
+        _refuse_high_loss(losses[:, begin:], stage, len(first.pipeline.tree))
+    orders = [fit.shuffler.order(len(bounds), 0) + offset for fit, offset in zip(group, offsets, strict=True)]
+    trainer.finish([torch.as_tensor(order, device=first.device) for order in orders])
+    for fit in group:
+        if not all(value.isfinite().all() for value in fit.pipeline.eval().state_dict().values()):
+            raise FloatingPointError(_DIVERGED)
+    return [
+        [mean for begin, end in bounds for mean in fit.shuffler.epoch_means(own[begin:end])]
+        for fit, own in zip(group, losses.double().numpy(), strict=True)
+    ]
+
+
+def _examples(group: Sequence[Fit], kind: type[Trainer]) -> tuple[Tensor, Tensor, np.ndarray]:
+    """All the group's inputs and labels on its device, and where each fit's begin. Fits of the same data share them."""
+    keys = [(id(fit.windows), fit.targets.tobytes()) for fit in group]
+    distinct = dict(zip(keys, group, strict=True))
+    *starts, total = itertools.accumulate((len(fit.windows) for fit in distinct.values()), initial=0)
+    inputs = None
+    for start, fit in zip(starts, distinct.values(), strict=True):
+        for rows, chunk in fit.windows.chunks(fit.pipeline.at_once(fit.windows.length), fit.device):
+            examples = kind.examples(fit.pipeline, chunk)
+            if inputs is None:
+                inputs = examples.new_empty(total, *examples.shape[1:])
+            inputs[start:][rows] = examples
+    assert inputs is not None
+    if not inputs.sum().isfinite():
+        for fit in distinct.values():
+            fit.windows.refuse_unfit()
+    labels = np.concatenate([fit.targets for fit in distinct.values()], dtype=np.int64)
+    start_of = dict(zip(distinct, starts, strict=True))
+    return inputs, torch.as_tensor(labels, device=inputs.device), np.array([start_of[key] for key in keys])
+
+
+def _refuse_high_loss(losses: Tensor, stage: Stage, leaves: int) -> None:
+    """Adam's steps are bounded, so far too high a rate can ruin a network without making anything infinite."""
+    guessing = stage.loss(losses.new_zeros(leaves, leaves), torch.arange(leaves, device="cpu"))
+    if losses[:, -(1 + losses.shape[1] // 10) :].mean(1).max() > _WORSE_THAN_GUESSING * guessing:
+        raise FloatingPointError(_DIVERGED)

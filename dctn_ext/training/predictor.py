@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 
 from dctn_ext.models import Pipeline
 from dctn_ext.ops import FaultTree
-from dctn_ext.training.runtime import repeatable_convolutions
-from dctn_ext.training.windows import checked_windows, chunks
+from dctn_ext.training.runtime import repeatable
+from dctn_ext.training.windows import WindowsLike, as_windows
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,17 @@ class Predictor:
     def tree(self) -> FaultTree:
         return self.pipeline.tree
 
-    def probabilities(self, windows: ArrayLike) -> np.ndarray:
+    def probabilities(self, windows: WindowsLike) -> np.ndarray:
         """(N, T) raw windows to (N, K) probabilities of the leaves, in the tree's order."""
-        array = checked_windows(windows, self.window)
+        checked = as_windows(windows, self.window)
         device = next(self.pipeline.parameters()).device
-        with torch.no_grad(), repeatable_convolutions():
-            parts = [self.pipeline(chunk) for chunk in chunks(array, device)]
-        if not parts:
-            return np.empty((0, len(self.tree)))
-        # Normalised again in float64, where scikit-learn's metrics check that rows sum to one.
-        probabilities = torch.cat(parts).cpu().double().softmax(-1).numpy()
+        with torch.no_grad(), repeatable(device):
+            log_probabilities = torch.empty(len(checked), len(self.tree), dtype=torch.float64, device=device)
+            for rows, chunk in checked.chunks(self.pipeline.at_once(self.window), device):
+                log_probabilities[rows] = self.pipeline(chunk)
+            # Normalised again in float64, where scikit-learn's metrics check that rows sum to one.
+            probabilities = log_probabilities.softmax(-1).cpu().numpy()
         if not np.isfinite(probabilities).all():
+            checked.refuse_unfit()
             raise ValueError("the windows' values overflow the model; fit it with scaling='standard'")
         return probabilities

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -30,6 +30,13 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def repeatable_convolutions() -> AbstractContextManager[None]:
-    """Hold cuDNN to deterministic algorithms in full float32."""
-    return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Compute on `device` in full float32, whatever autocast the caller is in, and by deterministic convolutions."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.autocast(device.type, enabled=False))
+        if device.type == "cuda":
+            stack.enter_context(torch.cuda.device(device))
+            flags = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+            stack.enter_context(flags)
+        yield

@@ -1,6 +1,7 @@
-"""Checking raw windows and feeding them to a device."""
+"""Checking raw windows and feeding them to a device, without copying those that are views of a recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -8,11 +9,63 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 SHORTEST_WINDOW = 64  # samples; fewer hold too little of a spectrum for either model
-_CHUNK = 32  # windows at a time: overlapping views are never copied whole, and DCTN's activations stay in cache
+_GPU_FACTOR = 16  # a GPU wants that many times the windows that fit a CPU's cache
 
 
-def checked_windows(windows: ArrayLike, length: int | None = None) -> np.ndarray:
-    """`windows` as an (N, T) array of real numbers, with T equal to `length` if that is given. A view is not copied."""
+class Windows:
+    """(N, T) raw windows in several parts, as from several recordings. The estimators take it in place of an array.
+
+    Concatenating overlapping views would copy each sample many times. This keeps them as they are.
+    """
+
+    def __init__(self, parts: Iterable[ArrayLike]) -> None:
+        self.parts = [_checked(part) for part in parts]
+        if len(lengths := {part.shape[1] for part in self.parts}) != 1:
+            raise ValueError(f"windows must all have one length, not {sorted(lengths)}")
+        self.length: int = lengths.pop()
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def chunks(self, count: int, device: torch.device) -> Iterator[tuple[slice, Tensor]]:
+        """The numbers and samples of `count` windows at a time, or more for a GPU. They must not be written to."""
+        count *= _GPU_FACTOR if device.type == "cuda" else 1
+        first = 0
+        for part in self.parts:
+            for start in range(0, len(part), count):
+                chunk = _as_tensor(part[start : start + count])
+                yield slice(first, first + len(chunk)), chunk.to(device)
+                first += len(chunk)
+
+    def refuse_unfit(self) -> None:
+        """Raise for the first window that is constant or not finite.
+
+        The pipelines turn those into NaN as they scale them, so this pass is needed only to say what was wrong.
+        """
+        first = 0
+        for part in self.parts:
+            low, high = part.min(1), part.max(1)
+            if (bad := first + np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))).size:
+                raise ValueError(f"window {bad[0]} holds NaN or infinite samples; drop it or repair the recording")
+            if (flat := first + np.flatnonzero(low == high)).size:
+                raise ValueError(f"window {flat[0]} is constant and holds no vibration; drop it")
+            first += len(part)
+
+
+WindowsLike = ArrayLike | Windows
+
+
+def as_windows(windows: WindowsLike, length: int | None = None) -> Windows:
+    """`windows` with their type and shape checked, and T equal to `length` if that is given."""
+    found = windows if isinstance(windows, Windows) else Windows([windows])
+    if length is not None and found.length != length:
+        raise ValueError(f"windows have {found.length} samples, but the model was fitted on windows of {length}")
+    if found.length < SHORTEST_WINDOW:
+        raise ValueError(f"windows must have at least {SHORTEST_WINDOW} samples, not {found.length}")
+    return found
+
+
+def _checked(windows: ArrayLike) -> np.ndarray:
     if isinstance(windows, Tensor):
         windows = windows.detach().to("cpu", torch.promote_types(windows.dtype, torch.float32))
     array = np.asarray(windows)
@@ -23,19 +76,14 @@ def checked_windows(windows: ArrayLike, length: int | None = None) -> np.ndarray
             f"windows must have shape (N, T), a row for each window, not {array.shape}; "
             "Recording.windows cuts a signal into them"
         )
-    if length is not None and array.shape[1] != length:
-        raise ValueError(f"windows have {array.shape[1]} samples, but the model was fitted on windows of {length}")
-    if array.shape[1] < SHORTEST_WINDOW:
-        raise ValueError(f"windows must have at least {SHORTEST_WINDOW} samples, not {array.shape[1]}")
-    low, high = array.min(1), array.max(1)
-    if (bad := np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high))).size:
-        raise ValueError(f"window {bad[0]} holds NaN or infinite samples; drop it or repair the recording")
-    if (flat := np.flatnonzero(low == high)).size:
-        raise ValueError(f"window {flat[0]} is constant and holds no vibration; drop it")
     return array
 
 
-def chunks(windows: np.ndarray, device: torch.device) -> Iterator[Tensor]:
-    """Float64 copies of a few windows at a time."""
-    for start in range(0, len(windows), _CHUNK):
-        yield torch.from_numpy(np.array(windows[start : start + _CHUNK], np.float64, order="C")).to(device)
+def _as_tensor(windows: np.ndarray) -> Tensor:
+    """The same memory where torch can read it; otherwise a copy in the narrower float type that loses nothing."""
+    dtype = np.dtype(np.float32 if np.can_cast(windows.dtype, np.float32) else np.float64)
+    if windows.dtype != dtype or not windows.flags.aligned or any(s < 0 or s % dtype.itemsize for s in windows.strides):
+        return torch.from_numpy(np.array(windows, dtype, order="C"))
+    # Torch has no read-only tensors, and warns of such an array. An alias without the flag keeps its owner alive.
+    interface = windows.__array_interface__ | {"data": (windows.__array_interface__["data"][0], False)}
+    return torch.from_numpy(np.asarray(SimpleNamespace(__array_interface__=interface, owner=windows)))
