@@ -14,7 +14,8 @@ def run(arguments: Namespace) -> int:
     dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs)
     split = split_by_time(dataset.examples)
     window = arguments.window and arguments.window.samples(dataset.fs)
-    outcome = train_and_measure(dataset, split, arguments.model, window=window, seed=arguments.seed)
+    folder = arguments.out.resolve().parent
+    outcome = train_and_measure(dataset, split, arguments.model, window=window, seed=arguments.seed, checkpoints=folder)
     predictor = outcome.predictor
     save_predictor(predictor, arguments.out)
 

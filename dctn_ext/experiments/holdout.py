@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from dctn_ext.data import Dataset, Example, Split
 from dctn_ext.data.labels import type_and_severity
 from dctn_ext.training.estimators import ESTIMATORS
 from dctn_ext.training.predictor import Predictor
-from dctn_ext.training.windows import SHORTEST_WINDOW
+from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 
 _WINDOWS_PER_CLASS = 300
 
@@ -54,7 +55,14 @@ def default_window(model: str, fs: float) -> int:
 
 
 def train_and_measure(
-    dataset: Dataset, split: Split, model: str, *, window: int | None = None, seed: int = 0, verbose: bool = True
+    dataset: Dataset,
+    split: Split,
+    model: str,
+    *,
+    window: int | None = None,
+    seed: int = 0,
+    verbose: bool = True,
+    checkpoints: Path | None = None,
 ) -> Outcome:
     """Fit `model` (``dctn`` or ``elcnn``) on the training side of a split of `dataset`, at the data's lowest rate.
 
@@ -73,13 +81,14 @@ def train_and_measure(
     held_out = [example.recording.windows(window, hop=window // 2, fs=fs) for example in split.held_out]
     windows, labels = _training_windows(split.training, window, fs)
 
-    estimator = ESTIMATORS[model](dataset.tree, fs, random_state=seed, verbose=verbose).fit(windows, labels)
+    estimator = ESTIMATORS[model](dataset.tree, fs, random_state=seed, verbose=verbose)
+    estimator.fit(windows, labels, checkpoints=checkpoints)
     truth = [example.label for example, part in zip(split.held_out, held_out, strict=True) for _ in part]
     answers = [answer for part in held_out for answer in estimator.predict(part).tolist()]
     return Outcome(replace(estimator.predictor_, channel=dataset.channel), len(windows), truth, answers)
 
 
-def _training_windows(examples: list[Example], window: int, fs: float) -> tuple[np.ndarray, list[str]]:
+def _training_windows(examples: list[Example], window: int, fs: float) -> tuple[Windows, list[str]]:
     """Overlap evens out the classes: scarce ones overlap by up to 7/8, plentiful ones not at all."""
     seconds: dict[str, float] = {}
     for example in examples:
@@ -89,4 +98,4 @@ def _training_windows(examples: list[Example], window: int, fs: float) -> tuple[
         hop = int(np.clip(seconds[example.label] * fs / _WINDOWS_PER_CLASS, window // 8, window))
         parts.append(example.recording.windows(window, hop=hop, fs=fs))
         labels += [example.label] * len(parts[-1])
-    return np.concatenate(parts), labels
+    return Windows(parts), labels

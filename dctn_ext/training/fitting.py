@@ -5,7 +5,7 @@ import itertools
 import json
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -113,6 +113,7 @@ def _fingerprint(group: Sequence[Fit]) -> str:
 
 def _fit_group(group: Sequence[Fit], checkpoint: Checkpoint | None) -> list[list[float]]:
     first = group[0]
+    on_device = partial(torch.as_tensor, device=first.device)
     saved = checkpoint.load() if checkpoint else None
     kind = TRAINERS[first.pipeline.kind]
     networks = [fit.pipeline.to(fit.device).network for fit in group]
@@ -133,7 +134,7 @@ def _fit_group(group: Sequence[Fit], checkpoint: Checkpoint | None) -> list[list
                 steps = range(start, min(start + kind.round_steps, length))
                 batches = np.stack([fit.shuffler.batches(number, steps) for fit in group], 1) + offsets[:, None]
                 rates = cosine_rates(first.recipe["learning_rate"], steps, length)
-                found = trainer.run(*(torch.as_tensor(x, device=first.device) for x in (batches, rates)), start).cpu()
+                found = trainer.run(on_device(batches), on_device(rates), start).cpu()
                 if not found.isfinite().all():
                     raise FloatingPointError(_DIVERGED)
                 losses = torch.cat([losses, found], 1)
@@ -143,7 +144,7 @@ def _fit_group(group: Sequence[Fit], checkpoint: Checkpoint | None) -> list[list
                 bar.update(len(steps))
         _refuse_high_loss(losses[:, begin:], stage, len(first.pipeline.tree))
     orders = [fit.shuffler.order(len(bounds), 0) + offset for fit, offset in zip(group, offsets, strict=True)]
-    trainer.finish([torch.as_tensor(order, device=first.device) for order in orders])
+    trainer.finish([on_device(order) for order in orders])
     for fit in group:
         if not all(value.isfinite().all() for value in fit.pipeline.eval().state_dict().values()):
             raise FloatingPointError(_DIVERGED)
