@@ -134,5 +134,6 @@ def peak_bytes(call: Call, device: str) -> int | None:
 def with_gradient(function: Callable[..., torch.Tensor], *inputs: torch.Tensor) -> Call:
     """A call of `function` and of its backward pass to every one of `inputs`."""
     leaves = [x.detach().requires_grad_() for x in inputs]
-    cotangent = torch.randn_like(function(*leaves))
+    result = function(*leaves)
+    cotangent = torch.randn_like(result) if result.ndim else torch.ones_like(result)  # as loss.backward() takes
     return lambda: torch.autograd.grad(function(*leaves), leaves, cotangent)

@@ -88,12 +88,12 @@ void transform(Place place, Tensor host_plan, Tensor device_plan, bool image, Te
   });
 }
 
-using TreeTable = std::tuple<int, int, int, int, Tensor>;
+using TreeTable = std::tuple<int, int, int, int, int, Tensor>;
 
 template <class Real>
 TreeArgs<Real> tree_args(const TreeTable& table, bool mean, Tensor logits, Tensor result) {
-  const auto& [levels, families, nodes, leaves, entries] = table;
-  return {{levels, families, nodes, leaves, data<int>(entries)}, mean, view<Real>(logits), view<Real>(result)};
+  const auto& [levels, families, runs, nodes, leaves, entries] = table;
+  return {{levels, families, runs, nodes, leaves, data<Real>(entries)}, mean, view<Real>(logits), view<Real>(result)};
 }
 
 // Backward if there is a grad.

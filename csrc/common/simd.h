@@ -79,14 +79,59 @@ DCTN_HD Vec<T> splat(T value) {
   return value - Vec<T>{};
 }
 
-// `v` with the lanes from `count` on set to zero.
+// `v` with the lanes from `count` on taken from `rest`.
 template <class V>
-DCTN_HD V first_lanes(V v, Index count) {
+DCTN_HD V first_lanes(V v, Index count, V rest = V{}) {
   using Bits = BitsOf<LaneOf<V>>;
   Vec<Bits> lane;
   DCTN_UNROLL
   for (int i = 0; i < kLanes<Bits>; ++i) lane[i] = i;
-  return lane < Bits(lesser<Index>(count, kLanes<Bits>)) ? v : V{};
+  return lane < Bits(lesser<Index>(count, kLanes<Bits>)) ? v : rest;
+}
+
+// Changes only the first `count` elements, but may rewrite a whole vector's worth.
+template <class T>
+DCTN_HD void store_first(T* to, Vec<T> v, int count) {
+#ifdef __AVX512F__
+  const unsigned mask = (1u << count) - 1;
+  sizeof(T) == 4 ? _mm512_mask_storeu_ps(to, mask, (__m512)v) : _mm512_mask_storeu_pd(to, mask, (__m512d)v);
+#else
+  store(to, first_lanes(v, count, load(to)));
+#endif
+}
+
+// Whether any lane of a comparison's result is true.
+template <class Mask>
+DCTN_HD bool any_lane(Mask mask) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined(__AVX2__)
+  return _mm256_movemask_epi8((__m256i)mask);
+#else
+  return ((Vec<int64_t>)mask)[0] | ((Vec<int64_t>)mask)[1];
+#endif
+}
+
+// The first (Half 0) or second half of v, as doubles.
+template <int Half>
+DCTN_HD Vec<double> widened(Vec<float> v) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtps_pd(-1, _mm512_extractf32x8_ps(v, Half));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(_mm256_extractf128_ps(v, Half));
+#else
+  return Vec<double>{v[2 * Half], v[2 * Half + 1]};
+#endif
+}
+
+DCTN_HD Vec<float> narrowed(Vec<double> low, Vec<double> high) {
+#if defined(__AVX512F__)
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_maskz_cvtpd_ps(-1, low)), _mm512_maskz_cvtpd_ps(-1, high), 1);
+#elif defined(__AVX2__)
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
+  return Vec<float>{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
+#endif
 }
 
 // Keeps `v` in a register. Left alone, the compiler repeats an unaligned load for each multiply that uses it.
@@ -155,19 +200,32 @@ DCTN_HD void transpose(V* v) {
   }
 }
 
-// Lane i < N of the result is the sum of the lanes of v[i]. N is a power of two, at most the lane count; v is spoilt.
+// Lane i of the result is the sum of the lanes of v[i % N]. N is a power of two, at most the lane count; v is spoilt.
 template <int N, int H = 1, class V>
 DCTN_HD V sum_each(V* v) {
   if constexpr (H == kLanes<LaneOf<V>>) {
     return v[0];
   } else {
-    DCTN_UNROLL
-    for (int i = 0; i < N; i += 2 * H) {
-      V other = v[H < N ? i + H : i];
-      exchange<H>(v[i], other);
-      v[i] += other;
+    if constexpr (H < N) {
+      DCTN_UNROLL
+      for (int i = 0; i < N; i += 2 * H) {
+        exchange<H>(v[i], v[i + H]);
+        v[i] += v[i + H];
+      }
+    } else {
+      v[0] += shuffle(v[0], v[0], [](int i) { return i ^ H; });
     }
     return sum_each<N, 2 * H>(v);
+  }
+}
+
+// The largest lane of v, in every lane.
+template <int H = 1, class V>
+DCTN_HD V largest_lane(V v) {
+  if constexpr (H == kLanes<LaneOf<V>>) {
+    return v;
+  } else {
+    return largest_lane<2 * H>(greater(v, shuffle(v, v, [](int i) { return i ^ H; })));
   }
 }
 

@@ -26,8 +26,8 @@ DCTN_HD V exp_nonpositive(V x) {
   // ln 2 in two parts; the first is short enough that its product with the exponent is exact.
   constexpr T kHigh = 0.693359375, kLow = -2.1219444005469058277e-4;
   constexpr int kDegree = F::kSingle ? 7 : 13;
-  const V rounded = x * std::numbers::log2e_v<T> + F::kRounder;
-  const V exponent = rounded - F::kRounder;
+  const V rounded = x * std::numbers::log2e_v<T> + (F::kRounder + F::kBias);
+  const V exponent = rounded - (F::kRounder + F::kBias);
   const V r = x - exponent * kHigh - exponent * kLow;
   double coefficient = 1;
   DCTN_UNROLL
@@ -35,7 +35,7 @@ DCTN_HD V exp_nonpositive(V x) {
   V series = splat(T(coefficient));
   DCTN_UNROLL
   for (int k = kDegree; k > 0; --k) series = series * r + T(coefficient *= k);
-  const V power = (V)(((typename F::Bits)rounded + F::kBias) << F::kMantissa);
+  const V power = (V)((typename F::Bits)rounded << F::kMantissa);
   return x < T((1 - F::kBias) * std::numbers::ln2) ? V{} : series * power;
 }
 

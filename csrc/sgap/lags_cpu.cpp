@@ -52,19 +52,18 @@ class LagMethod {
     std::vector<double> totals((lags + size) * pitch_);
     const Index threads = threads_for(4.0 * args_.batch() * pitch_ * (lags + args_.edges() * size), args_.batch());
     sum_in_parallel(args_.batch(), threads, totals.data(), totals.size(), [&](Span signals, double* sums) {
-      const auto add = [&](Index row, Index c, Doubles v) {
-        store(sums + row * pitch_ + c, load(sums + row * pitch_ + c) + v);
-      };
       for (Index n = signals.begin; n < signals.end; ++n) {
+        const double *grad = gradient(n), *signal_lags = &args_.lags(n);
         for (Index c = 0; c < pitch_; c += kLanes<double>) {
-          const Doubles grad = gradient(n, c);
-          for (Index index = 0; index < lags; ++index) add(index, c, grad * args_.lags(n, index));
-          for (Index edge = 0; edge < args_.edges(); ++edge) {
-            const Doubles z = grad * edge_output(n, c, edge);
-            args_.over_edge(
-                edge, [&](Index i, Index k, Index t) { add(lags + i * taps + k, c, z * double(args_.x(n, i, t))); });
-          }
+          const Doubles factor = load(grad + c);
+          double* to = sums + c;
+          for (Index index = 0; index < lags; ++index, to += pitch_) store(to, load(to) + factor * signal_lags[index]);
         }
+        over_ends(n, grad, [&](const End& end) {
+          for (Index i = 0; i < args_.channels(); ++i) {
+            add_sliding(end.z, end.edges, end.x + i * end.pitch, end.inside, taps, sums + (lags + i * taps) * pitch_);
+          }
+        });
       }
     });
     std::vector<double> weighted(lags);
@@ -85,10 +84,9 @@ class LagMethod {
     prefer_huge_pages(args_.grad_x.data, args_.batch() * args_.grad_x.stride[0]);
     over_signals(args_.batch(), tiles, 4.0 * args_.length() * args_.lag_count(), [&](Index n, Index threads) {
       std::vector<double> weighted(args_.lag_count());
-      for (Index c = 0; c < pitch_; c += kLanes<double>) {
-        const Doubles grad = gradient(n, c);
-        for (Index index = 0; index < args_.lag_count(); ++index)
-          weighted[index] += dot(grad, load(&kernel_lags_[index * pitch_ + c]));
+      const double* grad = gradient(n);
+      for (Index index = 0; index < args_.lag_count(); ++index) {
+        weighted[index] = dot(grad, &kernel_lags_[index * pitch_], {0, 1});
       }
       std::vector<Real> filter;
       filter.reserve(2 * args_.lag_count());
@@ -105,74 +103,154 @@ class LagMethod {
                               x.pitch);
         }
       });
-      for (Index c = 0; c < pitch_; c += kLanes<double>) {
-        const Doubles grad = gradient(n, c);
-        for (Index edge = 0; edge < args_.edges(); ++edge) {
-          const Doubles z = grad * edge_output(n, c, edge);
-          args_.over_edge(edge,
-                          [&](Index i, Index k, Index t) { args_.grad_x(n, i, t) -= Real(dot(z, weight(c, i, k))); });
+      over_ends(n, grad, [&](const End& end) {
+        for (Index i = 0; i < channels; ++i) {
+          for (Index t = end.inside.begin; t < end.inside.end; ++t) {
+            const Span edges = Span{t - taps + 1, t + 1}.within({0, end.edges});
+            args_.grad_x(n, i, end.origin + t) -=
+                Real(dot(end.z, &weights_[(i * taps + t - edges.begin) * pitch_], edges));
+          }
         }
-      }
+      });
     });
   }
 
  private:
-  static double dot(Doubles a, Doubles b) {
-    a *= b;
-    return sum_each<1>(&a)[0];
-  }
+  static constexpr int kSliding = 8;
+
+  // The edges at one end of a signal. Edge e is made of x[i * pitch + e + k], which is the signal at origin + e + k
+  // where that index lies in `inside`, and zero elsewhere.
+  struct End {
+    Index edges, origin;
+    Span inside;
+    const double* x;
+    Index pitch;
+    const double* z;  // (edge, kernel)
+  };
 
   Doubles weight(Index c, Index i, Index k) const { return load(&weights_[(i * args_.taps() + k) * pitch_ + c]); }
 
-  // The derivative of the loss by the sum of z^2, doubled.
-  Doubles gradient(Index n, Index c) const {
-    double grad[kLanes<double>] = {};
-    for (Index k = c; k < lesser<Index>(c + kLanes<double>, args_.kernels()); ++k) grad[k - c] = args_.y(n, k);
-    return load(grad) * (2.0 / args_.outputs);
+  // The sum over the kernels, and over `rows`, of a[row] * b[rows.begin - row].
+  double dot(const double* a, const double* b, Span rows) const {
+    Doubles sum{};
+    for (Index c = 0; c < pitch_; c += kLanes<double>) {
+      Doubles part{};
+      for (Index r = rows.begin; r < rows.end; ++r)
+        part += load(a + r * pitch_ + c) * load(b + (rows.begin - r) * pitch_ + c);
+      sum += part;
+    }
+    return sum_each<1>(&sum)[0];
   }
 
-  DCTN_HD Doubles edge_output(Index n, Index c, Index edge) const {
-    Doubles z{};
-    args_.over_edge(edge, [&](Index i, Index k, Index t) { z += weight(c, i, k) * double(args_.x(n, i, t)); });
-    return z;
+  // For each kernel, to[o] += the sum over r < rows of from[r] * x[o + r], for o < count. x is zero outside `inside`.
+  void add_sliding(const double* from, Index rows, const double* x, Span inside, Index count, double* to) const {
+    const Index pitch = pitch_;
+    for (Index o = 0; o < count; o += kSliding) {
+      const Span used = Span{inside.begin - o - kSliding + 1, inside.end - o}.within({0, rows});
+      for (Index c = 0; c < pitch && !used.empty(); c += kLanes<double>) {
+        Doubles sums[kSliding] = {};
+        for (Index r = used.begin; r < used.end; ++r) {
+          const Doubles row = load(from + r * pitch + c);
+          DCTN_UNROLL
+          for (int s = 0; s < kSliding; ++s) sums[s] += row * x[o + r + s];
+        }
+        DCTN_UNROLL
+        for (int s = 0; s < kSliding; ++s) {
+          if (o + s < count) store(to + (o + s) * pitch + c, load(to + (o + s) * pitch + c) + sums[s]);
+        }
+      }
+    }
+  }
+
+  // Calls visit(end) for each end of signal n that has edges. Their z are multiplied by `factors`, if given.
+  template <class Visit>
+  void over_ends(Index n, const double* factors, Visit visit) const {
+    static thread_local Buffer<double> buffer;
+    const Index taps = args_.taps(), before = args_.edges_before();
+    for (const Span edges : {Span{0, before}, Span{before, args_.edges()}}) {
+      if (edges.empty()) continue;
+      const Index origin = args_.edge_origin(edges.begin), reach = edges.size() + taps - 1;
+      const Span inside = Span{0, args_.length()}.shifted(-origin).within({0, reach});
+      const Staged<double> x(args_.x, n, {origin, origin + reach});
+      double* z = buffer.zeros(edges.size() * pitch_);
+      for (Index i = 0; i < args_.channels(); ++i) {
+        add_sliding(&weights_[i * taps * pitch_], taps, x.data + i * x.pitch, inside, edges.size(), z);
+      }
+      for (Index e = 0; e < edges.size() && factors; ++e) {
+        for (Index c = 0; c < pitch_; c += kLanes<double>)
+          store(z + e * pitch_ + c, load(z + e * pitch_ + c) * load(factors + c));
+      }
+      visit(End{edges.size(), origin, inside, x.data, x.pitch, z});
+    }
+  }
+
+  // The derivative of the loss by each kernel's sum of z^2, doubled.
+  const double* gradient(Index n) const {
+    static thread_local Buffer<double> buffer;
+    double* grad = buffer.zeros(pitch_);
+    for (Index c = 0; c < args_.kernels(); ++c) grad[c] = args_.y(n, c) * (2.0 / args_.outputs);
+    return grad;
   }
 
   template <class T>
   void sum_lags(Index n, Index extent, Index threads) const {
     const Index taps = args_.taps(), channels = args_.channels();
+    // Where the loop can read the signal in place.
+    const bool plain = std::is_same_v<T, Real> && args_.x.stride[2] == 1;
+    const Span interior{kLead, plain ? floor_div(args_.length() - taps - 3, 16) * 16 : 0};
     sum_in_parallel(ceil_div(extent, kTile), threads, &args_.lags(n), args_.lag_count(), [&](Span piece, double* sums) {
-      for (Index which = piece.begin; which < piece.end; ++which) {
-        const Span tile = tile_at(which, kTile, extent);
-        const Staged<T> x(args_.x, n, {tile.begin - kLead, tile.end + taps});
-        const bool last = tile.end >= args_.length();
+      const auto add = [&](const T* x, Index pitch, Span times) {
         for (Index i = 0; i < channels; ++i) {
-          const Real* next = &args_.x(lesser(n + last, args_.batch() - 1), i, last ? 0 : tile.end);
+          // Runs on into the next signal, in a contiguous batch.
+          const uintptr_t ahead = uintptr_t(&args_.x(n, i)) + (times.begin + kTile) * args_.x.stride[2] * sizeof(Real);
           for (Index j = 0; j < channels; ++j) {
-            correlate(x.data + i * x.pitch + kLead, x.data + j * x.pitch + kLead, tile.size(), taps,
-                      sums + args_.lag_index(i, j, 0), next, args_.x.stride[2] * sizeof(Real));
+            correlate(x + i * pitch, x + j * pitch, times.size(), taps, sums + args_.lag_index(i, j, 0),
+                      reinterpret_cast<const void*>(ahead), args_.x.stride[2] * sizeof(Real));
           }
         }
+      };
+      const auto add_staged = [&](Span times) {
+        if (times.empty()) return;
+        const Staged<T> x(args_.x, n, {times.begin - kLead, times.end + taps});
+        add(x.data + kLead, x.pitch, times);
+      };
+      for (Index which = piece.begin; which < piece.end; ++which) {
+        const Span tile = Span{which, which + 1}.times(kTile).within({0, round_up(extent, 16)});
+        const Span direct = tile.within(interior);
+        if (direct.size() < kTile / 2) {
+          add_staged(tile);
+          continue;
+        }
+        add_staged({tile.begin, direct.begin});
+        add(reinterpret_cast<const T*>(&args_.x(n, 0, direct.begin)), args_.x.stride[1], direct);
+        add_staged({direct.end, tile.end});
       }
     });
   }
 
   // Writes signal n's results, and says whether its lags were precise enough for them.
   bool finish(Index n) const {
+    static thread_local Buffer<double> buffer;
+    double* energies = buffer.get(pitch_);
     const double* lags = &args_.lags(n);
-    const double strongest = args_.strongest(lags);
-    bool precise = true;
     for (Index c = 0; c < pitch_; c += kLanes<double>) {
       Doubles energy{};
       for (Index index = 0; index < args_.lag_count(); ++index)
         energy += load(&kernel_lags_[index * pitch_ + c]) * lags[index];
-      for (Index edge = 0; edge < args_.edges(); ++edge) {
-        const Doubles z = edge_output(n, c, edge);
-        energy -= z * z;
+      store(energies + c, energy);
+    }
+    over_ends(n, nullptr, [&](const End& end) {
+      for (Index c = 0; c < pitch_; c += kLanes<double>) {
+        Doubles energy{};
+        for (Index e = 0; e < end.edges; ++e) energy += squared(load(end.z + e * pitch_ + c), 1);
+        store(energies + c, load(energies + c) - energy);
       }
-      for (Index k = c; k < lesser<Index>(c + kLanes<double>, args_.kernels()); ++k) {
-        args_.y(n, k) = args_.mean_square(energy[k - c]);
-        precise &= keeps_precision(energy[k - c], lag_norms_[k], strongest);
-      }
+    });
+    const double strongest = args_.strongest(lags);
+    bool precise = true;
+    for (Index c = 0; c < args_.kernels(); ++c) {
+      args_.y(n, c) = args_.mean_square(energies[c]);
+      precise &= keeps_precision(energies[c], lag_norms_[c], strongest);
     }
     return precise;
   }

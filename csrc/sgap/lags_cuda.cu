@@ -25,7 +25,11 @@ double* make_kernel_lags(const SgapArgs<Real>& args, const Context& context) {
 template <class Real>
 __device__ double edge_output(const SgapArgs<Real>& args, Index n, Index c, Index edge) {
   double z = 0;
-  args.over_edge(edge, [&](Index i, Index k, Index t) { z += double(args.weight(c, i, k)) * args.x(n, i, t); });
+  const Index origin = args.edge_origin(edge);
+  const Span taps = Span{0, args.length()}.shifted(-origin).within({0, args.taps()});
+  for (Index i = 0; i < args.channels(); ++i) {
+    for (Index k = taps.begin; k < taps.end; ++k) z += double(args.weight(c, i, k)) * args.x(n, i, origin + k);
+  }
   return z;
 }
 

@@ -48,15 +48,6 @@ struct SgapArgs {
   DCTN_HD Index edge_origin(Index edge) const {
     return edge - edges_before() + (edge < edges_before() ? 0 : outputs) - left;
   }
-  // Calls visit(channel, tap, time) for each product of an edge that meets x itself, and not its padding.
-  template <class Visit>
-  DCTN_HD void over_edge(Index edge, Visit visit) const {
-    const Index origin = edge_origin(edge);
-    const Span inside = Span{0, length()}.shifted(-origin).within({0, taps()});
-    for (Index i = 0; i < channels(); ++i) {
-      for (Index k = inside.begin; k < inside.end; ++k) visit(i, k, origin + k);
-    }
-  }
 
   // The derivative of the dot product of lags by weight[c, i, k], halved.
   DCTN_HD double lags_times_kernel(const double* signal_lags, Index c, Index i, Index k) const {
@@ -76,7 +67,7 @@ struct SgapArgs {
   }
 
   // Rounding can leave a sum of squares just below zero. NaN passes.
-  DCTN_HD Real mean_square(double energy) const { return Real((energy < 0 ? 0 : energy) / outputs); }
+  DCTN_HD Real mean_square(double energy) const { return Real((energy < 0 ? 0 : energy) * (1.0 / outputs)); }
 };
 
 // A lag summed in single precision is off by at most about 1e-6 of the strongest, when all its roundings go one way,

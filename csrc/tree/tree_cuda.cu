@@ -12,10 +12,21 @@ namespace {
 template <class Real>
 struct RowTeam : Team {
   using Value = Real;
+  using Cell = Real;
   using Wide = double;
+  static constexpr int kOverhang = 0;
 
   __device__ explicit RowTeam(int width) : Team(width) {}
   __device__ static RowTeam alone() { return RowTeam(1); }
+  template <class Visit>
+  __device__ void each(Range range, Visit visit) const {
+    for (int i = range.begin + rank(); i < range.end; i += width()) visit(WholeSlot<Real, Real>{i});
+  }
+  __device__ static Real read(const Real* array, int i) { return array[i]; }
+  __device__ void write(Real* array, int i, Real value) const {
+    if (rank() == 0) array[i] = value;
+  }
+  __device__ Real once(Real value) const { return rank() == 0 ? value : Real(0); }
   __device__ static void add(double& sum, Real value) { sum += value; }
   __device__ Real total(double part) const { return Real(sum(part)); }
   __device__ static Real exp(Real value) { return std::exp(value); }

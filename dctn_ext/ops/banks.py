@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dctn_ext.ops.wavelets import Morlet, check_scales, parse_wavelet
 
@@ -42,11 +42,11 @@ def make_bank(scale_bytes: bytes, wavelet: str, kind: str) -> Bank:
     return Bank(_waves(scales, morlet, 1 / gain if kind.startswith("1/") else gain, 0.0))
 
 
-def _waves(scales: NDArray[np.float64], morlet: Morlet, *gain_and_shift: object) -> NDArray[np.float64]:
+def _waves(scales: NDArray[np.float64], morlet: Morlet, gain: ArrayLike, shift: ArrayLike) -> NDArray[np.float64]:
     waves = np.empty((len(scales), 4))
     waves[:, 0] = scales * math.sqrt(morlet.bandwidth / 2)
     waves[:, 1] = 2 * math.pi * morlet.centre / scales
-    waves[:, 2], waves[:, 3] = gain_and_shift
+    waves[:, 2], waves[:, 3] = gain, shift
     return waves
 
 

@@ -5,8 +5,7 @@ fake tensors and dispatch modes see. Ordinary eager calls go round the dispatche
 a small kernel. Higher derivatives, forward mode and torch.func differentiate the plain-torch reference.
 """
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -21,7 +20,6 @@ Place = tuple[int, int]  # a CUDA device's index and the address of its current 
 _LIBRARY = torch.library.Library("dctn_ext", "FRAGMENT")
 _TAGS = (torch.Tag.pt2_compliant_tag,)
 _PLAIN = (Tensor, torch.nn.Parameter)
-_NO_GUARD = nullcontext()
 
 
 class Operator:
@@ -51,6 +49,10 @@ class Operator:
     def has_kernel(self, *args: Any) -> bool:
         return True
 
+    def spend(self, grad: Tensor, kept: Any) -> list[Tensor] | None:
+        """The gradients, if they can be made in the memory of `kept`, which nothing will read again."""
+        return None
+
     def empty_result(self, *args: Any) -> float:
         """What an empty batch gives, where the result is not empty too."""
         return 0.0
@@ -75,21 +77,24 @@ class Operator:
                 self.allocate(False, *args)
                 return self._reference(*args)
             if is_plain(*args[: self.tensors]):
-                return _Eager.apply(self, *args) if keep else self.run(*self.allocate(False, *args), args)
+                return (
+                    _apply(self, args, *args[: self.inputs]) if keep else self.run(*self.allocate(False, *args), args)
+                )
         return self.op(*args, keep)[0]
 
     def run(self, out: Tensor, kept: Tensor | None, args: Sequence[Any]) -> Tensor:
         """Compute into tensors like those from `allocate`, outside autograd."""
+        return self._run(self._library(args), out, kept, args)
+
+    def _run(self, library: ModuleType | None, out: Tensor, kept: Tensor | None, args: Sequence[Any]) -> Tensor:
         x = args[0]
-        library = self._library(args)
         if x.shape[0] == 0:
             return out.fill_(self.empty_result(*args))
         if library is None:
             if kept is not None:
                 kept.zero_()
             return out.copy_(self._reference(*args))
-        with _guard(x):
-            self.forward(library, _place(x), out, kept, *args)
+        _on_device(x, self.forward, library, out, kept, *args)
         return out
 
     def run_backward(self, grad: Tensor, kept: Any, wanted: Sequence[bool], args: Sequence[Any]) -> list[Any]:
@@ -104,8 +109,7 @@ class Operator:
                 leaves = [args[i].detach().requires_grad_(wanted[i]) for i in range(self.inputs)]
                 found = self._differentiate_reference(grad, wanted, [*leaves, *args[self.inputs :]], create_graph=False)
             return [g if g is None else g.copy_(value) for g, value in zip(grads, found, strict=True)]
-        with _guard(x):
-            self.backward(library, _place(x), grad, kept, grads, *args)
+        _on_device(x, self.backward, library, grad, kept, grads, *args)
         return grads
 
     def _library(self, args: Sequence[Any]) -> ModuleType | None:
@@ -134,15 +138,17 @@ class Operator:
         ctx.options = args[self.tensors :]
 
     def _gradients(self, ctx: Any, grad: Tensor, wanted: Sequence[bool], eager: bool) -> list[Any]:
-        kept, *args = *ctx.saved_tensors, *ctx.options
+        saved = ctx.saved_tensors
+        kept, args = saved[0], saved[1:] + ctx.options
         if torch.is_grad_enabled():  # the gradient is itself to be differentiated
             grads = self._differentiate_reference(grad, wanted, args, create_graph=True)
         elif eager and is_plain(grad):
-            grads = self.run_backward(grad, kept, wanted, args)
+            last_use = ctx.by_kernel and not torch._C._autograd._get_current_graph_task_keep_graph()
+            grads = (last_use and self.spend(grad, kept)) or self.run_backward(grad, kept, wanted, args)
         else:
             found = self.backward_op(grad, _or_empty(kept, grad), wanted, *args)
             grads = [g if w else None for g, w in zip([found] if self.inputs == 1 else found, wanted, strict=True)]
-        return grads + [None] * (len(args) - self.inputs)
+        return grads
 
     # The registered operators. A schema returns no None: an empty tensor stands for it.
 
@@ -174,21 +180,26 @@ class Operator:
     def _op_gradients(self, ctx: Any, grad: Tensor | None, _: None) -> tuple[Any, ...]:
         if grad is None:
             return (None,) * len(ctx.needs_input_grad)
-        return *self._gradients(ctx, grad, ctx.needs_input_grad[: self.inputs], eager=False), None
+        grads = self._gradients(ctx, grad, ctx.needs_input_grad[: self.inputs], eager=False)
+        return *grads, *[None] * (len(ctx.needs_input_grad) - self.inputs)
 
 
 class _Eager(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, operator: Operator, *args: Any) -> Tensor:
+    def forward(ctx: Any, operator: Operator, args: tuple[Any, ...], *inputs: Tensor) -> Tensor:
         out, kept = operator.allocate(True, *args)
-        ctx.operator = operator
+        library = operator._library(args)
+        ctx.operator, ctx.by_kernel = operator, library is not None
         operator._remember(ctx, kept, args)
-        return operator.run(out, kept, args)
+        return operator._run(library, out, kept, args)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-        operator = ctx.operator
-        return None, *operator._gradients(ctx, grad, ctx.needs_input_grad[1 : 1 + operator.inputs], eager=True)
+        return None, None, *ctx.operator._gradients(ctx, grad, ctx.needs_input_grad[2:], eager=True)
+
+
+# Function.apply without its Python layer, which only serves torch.func.
+_apply = super(torch.autograd.Function, _Eager).apply
 
 
 def is_plain(*tensors: Tensor | None) -> bool:
@@ -205,9 +216,8 @@ def _or_empty(tensor: Tensor | None, like: Tensor) -> Tensor:
     return like.new_empty(0) if tensor is None else tensor
 
 
-def _guard(x: Tensor) -> AbstractContextManager[Any]:
-    return torch.cuda.device(x.device) if x.is_cuda else _NO_GUARD
-
-
-def _place(x: Tensor) -> Place:
-    return (x.get_device(), torch.cuda.current_stream().cuda_stream) if x.is_cuda else (0, 0)
+def _on_device(x: Tensor, method: Callable[..., None], library: ModuleType, *args: Any) -> None:
+    if x.is_cpu:
+        return method(library, (0, 0), *args)
+    with torch.cuda.device(x.device):
+        return method(library, (x.get_device(), torch.cuda.current_stream().cuda_stream), *args)

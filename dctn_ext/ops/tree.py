@@ -35,13 +35,13 @@ class _LogSoftmax(Operator):
 
     def forward(self, library: ModuleType, place: Place, out: Tensor, kept: Tensor | None, *args: Any) -> None:
         logits, shape, pool = args
-        library.path_softmax(place, tree_table(shape, logits.device), pool == "mean", logits, out, None)
+        library.path_softmax(place, tree_table(shape, logits), pool == "mean", logits, out, None)
 
     def backward(
         self, library: ModuleType, place: Place, grad: Tensor, kept: Any, grads: Sequence[Any], *args: Any
     ) -> None:
         logits, shape, pool = args
-        library.path_softmax(place, tree_table(shape, logits.device), pool == "mean", logits, grads[0], grad)
+        library.path_softmax(place, tree_table(shape, logits), pool == "mean", logits, grads[0], grad)
 
     def reference(self, *args: Any) -> Tensor:
         logits, shape, pool = args
@@ -73,13 +73,18 @@ class _Loss(Operator):
 
     def forward(self, library: ModuleType, place: Place, out: Tensor, kept: Tensor | None, *args: Any) -> None:
         logits, target, shape, pool, omega, reduction = args
-        table, factor = tree_table(shape, logits.device), 1 / len(logits) if reduction == "mean" else 1.0
+        table, factor = tree_table(shape, logits), 1 / logits.shape[0] if reduction == "mean" else 1.0
         library.path_loss(place, table, pool == "mean", logits, kept, target, out, reduction != "none", omega, factor)
 
     def backward(
         self, library: ModuleType, place: Place, grad: Tensor, kept: Any, grads: Sequence[Any], *args: Any
     ) -> None:
         torch.mul(kept, grad.unsqueeze(1) if args[-1] == "none" else grad, out=grads[0])
+
+    def spend(self, grad: Tensor, kept: Any) -> list[Tensor]:
+        if grad.ndim == 0 and grad.is_cpu and grad.item() == 1:
+            return [kept]
+        return [kept.mul_(grad.unsqueeze(1) if grad.ndim else grad)]
 
     def reference(self, *args: Any) -> Tensor:
         logits, target, shape, pool, omega, reduction = args

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,6 +11,7 @@ from torch import Tensor
 from dctn_ext.ops.constants import constant
 
 MOST_LEAVES = 1 << 24  # the kernels compare leaf numbers in float32
+_SLACK = 16  # Tree::kSlack
 
 
 @dataclass
@@ -25,9 +28,9 @@ def count_leaves(shape: str) -> int:
     return shape.count(".")
 
 
-def tree_table(shape: str, device: torch.device) -> tuple[int, int, int, int, Tensor]:
-    """The counts of levels, families, nodes and leaves, and the table on `device`."""
-    table = constant(_lay_out, device, shape)
+def tree_table(shape: str, logits: Tensor) -> tuple[Any, ...]:
+    """The counts of levels, families, runs, nodes and leaves, and the table for tensors like `logits`."""
+    table = constant(_lay_out, logits.device, shape, logits.dtype)
     return *table.facts, table.on_device
 
 
@@ -49,7 +52,7 @@ def _parse(shape: str) -> _Node:
     return root if root.children else _Node(0, 1, [root])
 
 
-def _lay_out(shape: str) -> tuple[Tensor, tuple[int, int, int, int]]:
+def _lay_out(shape: str, dtype: torch.dtype) -> tuple[Tensor, tuple[int, ...]]:
     nodes = [_parse(shape)]
     level_starts: list[int] = [0]
     families: list[int] = []
@@ -66,6 +69,17 @@ def _lay_out(shape: str) -> tuple[Tensor, tuple[int, int, int, int]]:
         level = range(level.stop, len(nodes))
         if level:
             level_starts.append(len(families) // 3)
-    leaf_ranges = [bound for node in nodes for bound in (node.first_leaf, node.end_leaf)]
-    table = torch.tensor(level_starts + families + leaf_ranges + node_of_leaf, dtype=torch.int32, device="cpu")
-    return table, (len(level_starts) - 1, len(families) // 3, len(nodes), len(node_of_leaf))
+    runs: list[int] = []
+    for shift, leaves in groupby(range(len(node_of_leaf)), lambda leaf: node_of_leaf[leaf] - leaf):
+        run = list(leaves)
+        runs += [run[0], run[-1] + 1, shift]
+
+    reals = [
+        *(node.first_leaf for node in nodes),
+        *(node.end_leaf for node in nodes),
+        *(1 / (node.end_leaf - node.first_leaf) for node in nodes),
+        *range(len(node_of_leaf) + _SLACK),
+    ]
+    arrays = [(reals, dtype), (level_starts + families + runs, torch.int32)]
+    table = torch.cat([torch.tensor(values, dtype=kind, device="cpu").view(torch.uint8) for values, kind in arrays])
+    return table, (len(level_starts) - 1, len(families) // 3, len(runs) // 3, len(nodes), len(node_of_leaf))

@@ -99,7 +99,7 @@ def _cuda_home() -> Path:
     fix = f"Install the CUDA {wanted} toolkit, and put its nvcc on the PATH or set CUDA_HOME to its folder"
     homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
     places = [*(f"{home}/bin/nvcc" for home in homes if home), "nvcc", "/usr/local/cuda/bin/nvcc"]
-    problem = "there is no nvcc"
+    problems = []
     for nvcc in filter(None, map(shutil.which, places)):
         nvcc = os.path.realpath(nvcc)
         said = subprocess.run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], capture_output=True, text=True).stderr
@@ -109,5 +109,5 @@ def _cuda_home() -> Path:
             home = Path(folder[1]).parent
             return home if (home / "include").is_dir() else Path(nvcc).parents[1]
         found = f"is for CUDA {major[1]}" if major else "does not run"
-        problem = f"{nvcc} {found}, and torch needs CUDA {wanted}"
-    raise MissingToolError(f"{problem}. {fix}")
+        problems.append(f"{nvcc} {found}, and torch needs CUDA {wanted}")
+    raise MissingToolError(f"{problems[0] if problems else 'there is no nvcc'}. {fix}")
