@@ -33,7 +33,11 @@ SAMPLES = {
     "conv_sgap lags": (conv_sgap, (2, 40), [(3, 2, 4)]),
     "conv_sgap direct": (lambda x, w: conv_sgap(x, w, squarings=2, padding="valid"), (2, 40), [(3, 2, 4)]),
 }
-pytestmark = pytest.mark.parametrize("name", SAMPLES)
+
+
+@pytest.fixture(params=SAMPLES)
+def name(request):
+    return request.param
 
 
 def sample(name, device="cpu", dtype=torch.float32, batch=3):
@@ -89,6 +93,28 @@ def test_compile(device, name, dynamic):
     for batch in (3, 5) if dynamic else (3,):
         function, inputs = sample(name, device, batch=batch)
         assert_close(with_gradients(compiled, inputs), with_gradients(function, inputs), 1e-6)
+
+
+def test_inductor_compiles_a_graph_of_all_operators(device):
+    def everything(x, weight):
+        features = torch.cat([scalogram(x, size=(1, 2))[:, 0], conv_sgap(x[:, None], weight)], 1)
+        logits = features + cwt(x, SCALES).abs().mean((1, 2))[:, None] * torch.arange(6, device=x.device)
+        return loss(logits, "mean") + tree_log_softmax(logits, TREE)[:, 0].sum()
+
+    inputs = [noise(3, 192).to(device).requires_grad_(), noise(4, 1, 5).to(device).requires_grad_()]
+    torch.compiler.reset()
+    assert_close(with_gradients(torch.compile(everything, fullgraph=True), inputs), with_gradients(everything, inputs))
+
+
+def test_backward_twice_and_scaled(device, name):
+    """The last backward pass of a graph may reuse what the forward pass kept; an earlier one may not."""
+    function, inputs = sample(name, device)
+    result = function(*inputs)
+    first = torch.autograd.grad(result, inputs, torch.ones_like(result), retain_graph=True)
+    expected = [3 * grad for grad in first]
+    for grad in first:
+        grad.zero_()
+    assert_close(torch.autograd.grad(result, inputs, torch.full_like(result, 3)), expected)
 
 
 def test_autocast_and_half_types_compute_in_float32(device, name):

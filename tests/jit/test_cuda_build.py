@@ -1,0 +1,85 @@
+"""The CUDA library's build, as far as it goes without a GPU."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from dctn_ext.ops.jit import cache, recipe
+
+
+def fake_toolkit(folder, major):
+    """A toolkit whose nvcc is on the PATH only through a wrapper script. Returns the wrapper's folder."""
+    real, wrapper = folder / "toolkit" / "bin" / "nvcc", folder / "usr" / "bin" / "nvcc"
+    for script, text in [
+        (real, f"echo '#$ _HERE_={real.parent}' >&2; echo 'gcc -D__CUDACC_VER_MAJOR__={major} -E' >&2"),
+        (wrapper, f'exec "{real}" "$@"'),
+    ]:
+        script.parent.mkdir(parents=True)
+        script.write_text(f"#!/bin/sh\n{text}\n")
+        script.chmod(0o755)
+    (folder / "toolkit" / "include").mkdir()
+    return wrapper.parent
+
+
+@pytest.fixture
+def environment(monkeypatch):
+    """The build's environment under a torch for CUDA 99, which no real nvcc matches."""
+    cuda = recipe.Recipe("cuda", "8.0", (), ())
+    monkeypatch.setattr(torch.version, "cuda", "99.1")
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    monkeypatch.delenv("CUDA_PATH", raising=False)
+    return lambda: recipe.build_environment(cuda)
+
+
+def test_the_toolkit_is_found_behind_a_wrapper(tmp_path, monkeypatch, environment):
+    monkeypatch.setenv("PATH", str(fake_toolkit(tmp_path, 99)), prepend=os.pathsep)
+    assert environment()["CUDA_HOME"] == str(tmp_path / "toolkit")
+    assert environment()["TORCH_CUDA_ARCH_LIST"] == "8.0"
+
+
+def test_an_nvcc_of_another_version_is_not_used(tmp_path, monkeypatch, environment):
+    monkeypatch.setenv("CUDA_HOME", str(fake_toolkit(tmp_path, 11).parent))
+    with pytest.raises(recipe.MissingToolError, match=r"nvcc is for CUDA 11, and torch needs CUDA 99\. Install"):
+        environment()
+
+
+def test_no_nvcc(monkeypatch, environment):
+    monkeypatch.setattr(shutil, "which", lambda name: None if "nvcc" in name else name)
+    with pytest.raises(recipe.MissingToolError, match=r"there is no nvcc\. Install the CUDA 99 toolkit"):
+        environment()
+
+
+def test_no_flag_hides_the_gpu_target():
+    assert not [flag for flag in recipe.NVCC_FLAGS if "arch" in flag]
+
+
+def test_gpus_newer_than_torch_get_its_newest_ptx(monkeypatch):
+    monkeypatch.delenv("TORCH_CUDA_ARCH_LIST", raising=False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", [(14, 0), (8, 6), (8, 6)].__getitem__)
+    assert recipe.recipe_for("cuda").target == "8.6;12.0+PTX"
+
+
+@pytest.mark.skipif(
+    not shutil.which("nvcc") or torch.version.cuda is not None, reason="needs nvcc and a CPU-only torch"
+)
+def test_the_cuda_library_builds_links_and_loads(tmp_path, monkeypatch):
+    """It uses nothing from torch's CUDA libraries, so empty ones satisfy the linker. sm_75 is the oldest target."""
+    for name in ("c10_cuda", "torch_cuda"):
+        (tmp_path / f"lib{name}.a").write_text("!<arch>\n")
+    monkeypatch.setenv("LIBRARY_PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path / "a cache"))
+    cuda = replace(recipe.recipe_for("cuda"), target="7.5")
+    version = subprocess.run(["nvcc", "--version"], capture_output=True, text=True).stdout
+    monkeypatch.setattr(torch.version, "cuda", re.findall(r"release ([\d.]+)", version)[0])
+    library = cache.load(cuda)
+    assert b"sm_75" in Path(library.__file__).read_bytes()
+    assert {"plan", "transform", "path_loss", "sgap"} <= set(dir(library))
