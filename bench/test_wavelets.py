@@ -73,16 +73,19 @@ def first_call_case():
     """Nothing is cached: every call has scales of its own."""
     nudges = (1 + 1e-9 * n for n in itertools.count(1))
 
-    def new_bank(x):
-        return peers.FilterBank(SCALES * next(nudges), "cmor3-3", x, 1 << 20).cwt(x)
+    def tensors(device):
+        return signals(device, 1, 5120), torch.zeros(1, 256, 5120, dtype=torch.complex64, device=device)
+
+    def new_bank(x, out):
+        peers.FilterBank(SCALES * next(nudges), "cmor3-3", x, 1 << 20).write(x, out)
 
     def fcwt(device):
-        x = signals(device, 1, 5120)
-        return peers.fcwt(x, SCALES, "cmor3-3", torch.zeros(1, 256, 5120, dtype=torch.complex64))
+        x, out = tensors(device)
+        return peers.fcwt(x, SCALES, "cmor3-3", out)
 
     contenders = {
-        OURS: lambda device: partial(lambda x: cwt(x, SCALES * next(nudges)), signals(device, 1, 5120)),
-        "torch.fft": lambda device: partial(new_bank, signals(device, 1, 5120)),
+        OURS: lambda device: partial(lambda x, out: cwt(x, SCALES * next(nudges), out=out), *tensors(device)),
+        "torch.fft": lambda device: partial(new_bank, *tensors(device)),
         "fCWT": fcwt,
     }
     return Case("cwt, first call with new scales, 1 x 5120", contenders)

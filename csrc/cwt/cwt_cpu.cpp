@@ -13,19 +13,16 @@ class Forward {
         subband_(plan_),
         streaming_(args.y.size[0] * args.y.size[1] * args.y.size[2] * sizeof(Real) > kLargerThanCache) {}
 
-  void run(Index signal, Span piece) {
-    for (Index g = 0; g < plan_.groups; ++g) {
-      const Group& group = plan_.group(g);
-      over_tiles(plan_, group, piece.shifted(group.outputs.begin), [&](Span tile) {
-        subband_.reset(plan_.subband(group, tile));
-        subband_.add_decimated(group.analysis, args_.x.signal(signal));
-        for (Index r = group.rows.begin; r < group.rows.end; ++r) {
-          const Row& row = plan_.row(r);
-          Real* to = &args_.y(signal, row.scale, (tile.begin - group.outputs.begin) * plan_.components);
-          write(row.synthesis, tile.times(plan_.components), to);
-        }
-      });
-    }
+  void run(Index signal, Span piece, const Group& group) {
+    over_tiles(plan_, group, piece.shifted(group.outputs.begin), [&](Span tile) {
+      subband_.reset(plan_.subband(group, tile));
+      subband_.add_decimated(group.analysis, args_.x.signal(signal));
+      for (Index r = group.rows.begin; r < group.rows.end; ++r) {
+        const Row& row = plan_.row(r);
+        Real* to = &args_.y(signal, row.scale, (tile.begin - group.outputs.begin) * plan_.components);
+        write(row.synthesis, tile.times(plan_.components), to);
+      }
+    });
   }
 
  private:
@@ -62,8 +59,8 @@ class Backward {
  public:
   explicit Backward(const CwtArgs<Real>& args) : args_(args), plan_(*args.plan), gradient_(plan_) {}
 
-  void run(Index signal, Span owned) {
-    gather_gradient(plan_, gradient_, owned, &args_.grad_x(signal), [&](const Group& group, Span tile) {
+  void run(Index signal, Span owned, const Group& group) {
+    gather_gradient(plan_, group, gradient_, owned, &args_.grad_x(signal), [&](Span tile) {
       for (Index r = group.rows.begin; r < group.rows.end; ++r) {
         const Row& row = plan_.row(r);
         const Real* from = &args_.y(signal, row.scale, (tile.begin - group.outputs.begin) * plan_.components);

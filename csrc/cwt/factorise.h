@@ -113,6 +113,7 @@ class Factoriser {
     while (2 * top <= most) top *= 2;
     for (Index decimation = top; decimation >= greater(stride, top / 4); decimation /= 2) {
       const double least = sigmas * decimation / (2 * std::numbers::pi);
+      double previous = INFINITY;
       for (double rest = 1.02 * least; rest < lesser(first.sigma, 4 * least); rest *= 1.06) {
         Split split{stride,      decimation, std::sqrt((first.sigma - rest) * (first.sigma + rest)), 0, 0,
                     first.sigma, rest};
@@ -124,8 +125,11 @@ class Factoriser {
         const double alias = 2 * std::numbers::pi / decimation * split.sigma * rest / first.sigma - detune;
         if (detune > accuracy_.detune || alias < split.sigmas) continue;
         split.cost = cost(split, rows);
+        if (split.cost >= previous) break;  // it has one minimum
+        previous = split.cost;
         if (split.cost < best.cost) best = split;
       }
+      if (previous > best.cost && previous < INFINITY) break;
     }
     return best;
   }

@@ -13,16 +13,22 @@
 
 namespace dctn {
 
-// Calls Worker(args).run(signal, piece) for every signal, with pieces that cover 0..extent.
+// Calls Worker(args).run(signal, piece, group) for every signal and group, with pieces that cover 0..extent. A piece
+// meets its groups in order. A few short signals take each group together, while its tables are in the cache.
 template <class Worker, class Real>
 void over_signals(const CwtArgs<Real>& args, Index length, Index extent) {
   const Index batch = args.y.size[0], most_parts = greater<Index>(1, lesser(extent, length / 128));
   const Index threads = threads_for(50.0 * batch * length * args.plan->rows, batch * most_parts);
   const Index parts = batch >= 8 * threads ? 1 : lesser(most_parts, threads / std::gcd(batch, threads));
+  const Index together = std::clamp<Index>(40000 / length, 1, 8);
   in_parallel(batch * parts, threads, [&](Span tasks, Index) {
     Worker worker(args);
-    for (Index task = tasks.begin; task < tasks.end; ++task) {
-      worker.run(task / parts, Span{0, extent}.part(task % parts, parts));
+    for (Index first = tasks.begin; first < tasks.end; first += together) {
+      for (Index g = 0; g < args.plan->groups; ++g) {
+        for (Index task = first; task < lesser(first + together, tasks.end); ++task) {
+          worker.run(task / parts, Span{0, extent}.part(task % parts, parts), args.plan->group(g));
+        }
+      }
     }
     finish_streaming();
   });
@@ -154,20 +160,19 @@ void over_tiles(const Plan& plan, const Group& group, Span outputs, const Body& 
   for (Index begin = outputs.begin; begin < outputs.end; begin += tile) body(Span{begin, begin + tile}.within(outputs));
 }
 
-// Writes grad_x[owned]. For each tile that bears on it, fill(group, tile) adds the tile's share to `gradient`.
+// Adds a group's share to grad_x[owned], which the first group clears. For each tile that bears on it, fill(tile) adds
+// the tile's share to `gradient`.
 template <class Real, class Fill>
-void gather_gradient(const Plan& plan, Subband<Real>& gradient, Span owned, Real* grad_x, const Fill& fill) {
-  std::fill(grad_x + owned.begin, grad_x + owned.end, Real(0));
-  for (Index g = 0; g < plan.groups; ++g) {
-    const Group& group = plan.group(g);
-    const Span subband = group.analysis.subband(owned), reals = group.longest.positions(subband);
-    const Span outputs = Span{reals.begin / plan.components, reals.end / plan.components}.within(group.outputs);
-    over_tiles(plan, group, outputs, [&](Span tile) {
-      gradient.reset(plan.subband(group, tile).within(subband));
-      fill(group, tile);
-      gradient.add_interpolated(group.analysis, owned, grad_x);
-    });
-  }
+void gather_gradient(const Plan& plan, const Group& group, Subband<Real>& gradient, Span owned, Real* grad_x,
+                     const Fill& fill) {
+  if (group.rows.begin == 0) std::fill(grad_x + owned.begin, grad_x + owned.end, Real(0));
+  const Span subband = group.analysis.subband(owned), reals = group.longest.positions(subband);
+  const Span outputs = Span{reals.begin / plan.components, reals.end / plan.components}.within(group.outputs);
+  over_tiles(plan, group, outputs, [&](Span tile) {
+    gradient.reset(plan.subband(group, tile).within(subband));
+    fill(tile);
+    gradient.add_interpolated(group.analysis, owned, grad_x);
+  });
 }
 
 }  // namespace dctn

@@ -71,20 +71,17 @@ class Forward : Tiles<Real> {
  public:
   using Tiles<Real>::Tiles;
 
-  void run(Index signal, Span columns) {
-    for (Index h = 0; h < this->args_.y.size[1]; ++h) {
+  void run(Index signal, Span columns, const Group& group) {
+    for (Index h = 0; h < this->args_.y.size[1] && group.rows.begin == 0; ++h) {
       std::fill_n(&this->args_.y(signal, h, columns.begin), columns.size(), Real(0));
     }
     const Plan& plan = this->plan_;
-    for (Index g = 0; g < plan.groups; ++g) {
-      const Group& group = plan.group(g);
-      const Pixel<Real>* pixels = plan.weights<Real>(group.time).pixels;
-      over_tiles(plan, group, {pixels[columns.begin].values.begin, pixels[columns.end - 1].values.end}, [&](Span tile) {
-        this->begin_tile(signal, group, tile, columns);
-        in_blocks<4>(group.rows.size(),
-                     [&]<int Rows>(Index first) { add_rows<Rows>(signal, &plan.row(group.rows.begin + first), tile); });
-      });
-    }
+    const Pixel<Real>* pixels = plan.weights<Real>(group.time).pixels;
+    over_tiles(plan, group, {pixels[columns.begin].values.begin, pixels[columns.end - 1].values.end}, [&](Span tile) {
+      this->begin_tile(signal, group, tile, columns);
+      in_blocks<4>(group.rows.size(),
+                   [&]<int Rows>(Index first) { add_rows<Rows>(signal, &plan.row(group.rows.begin + first), tile); });
+    });
   }
 
  private:
@@ -128,8 +125,8 @@ class Backward : Tiles<Real> {
  public:
   explicit Backward(const CwtArgs<Real>& args) : Tiles<Real>(args), gradient_(*args.plan) {}
 
-  void run(Index signal, Span owned) {
-    gather_gradient(this->plan_, gradient_, owned, &this->args_.grad_x(signal), [&](const Group& group, Span tile) {
+  void run(Index signal, Span owned, const Group& group) {
+    gather_gradient(this->plan_, group, gradient_, owned, &this->args_.grad_x(signal), [&](Span tile) {
       this->begin_tile(signal, group, tile, {0, group.time.pixels});
       for (Index r = group.rows.begin; r < group.rows.end; ++r) add_row(signal, this->plan_.row(r), tile);
     });

@@ -4,8 +4,11 @@
 namespace dctn {
 namespace {
 
-// Long enough that a tile's overlap with its neighbour is small beside it.
-Index tile_length(Index taps) { return round_up(greater<Index>(1024, 8 * taps), kTileGrain); }
+// Short enough that all channels stay in the first-level cache, long enough that its overlap with the next is small.
+template <class Real>
+Index tile_length(const SgapArgs<Real>& args) {
+  return round_up(greater(lesser<Index>(1024, 4096 / args.channels()), 8 * args.taps()), kTileGrain);
+}
 
 template <class Real>
 Filters<Real> filters_of(const SgapArgs<Real>& args) {
@@ -73,7 +76,7 @@ void tile_gradients(const SgapArgs<Real>& args, const Filters<Real>& reversed, I
 
 template <class Real>
 void sgap_direct_forward(const SgapArgs<Real>& args, const Context&) {
-  const Index tile = tile_length(args.taps()), tiles = ceil_div(args.outputs, tile);
+  const Index tile = tile_length(args), tiles = ceil_div(args.outputs, tile);
   over_signals(args.batch(), tiles, double(args.outputs) * args.weights(), [&](Index n, Index threads) {
     static thread_local Buffer<double> buffer;
     double* totals = buffer.get(args.kernels());
@@ -96,7 +99,7 @@ void sgap_direct_backward(const SgapArgs<Real>& args, const Context&) {
   if (args.grad_x.data) prefer_huge_pages(args.grad_x.data, args.batch() * args.grad_x.stride[0]);
 
   const Index extent = greater(args.outputs + 3, args.length() + args.left);
-  const Index tile = tile_length(args.taps()), tiles = ceil_div(extent, tile), tasks = args.batch() * tiles;
+  const Index tile = tile_length(args), tiles = ceil_div(extent, tile), tasks = args.batch() * tiles;
   std::vector<double> totals(args.grad_weight.data ? args.weights() : 0);
   const Index threads = threads_for(2.0 * args.batch() * extent * args.weights(), tasks);
   sum_in_parallel(tasks, threads, totals.data(), totals.size(), [&](Span piece, double* sums) {

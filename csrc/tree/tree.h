@@ -92,38 +92,40 @@ class TreeRow {
   }
 
   DCTN_HD TreeRow(const TreeArgs<Real>& args, Team team, Cell* scratch)
-      : row(scratch),
-        grad(scratch + scratch_size(args.tree, false)),
-        tree_(args.tree),
+      : tree_(args.tree),
         mean_(args.mean),
+        // A loss needs the logits again after the tree has spoilt its leaves.
+        in_place_(args.tree.runs == 1 && !args.target.data),
         team_(team),
-        node_(scratch + padded(args.tree.leaves)) {}
+        node_(scratch + padded(args.tree.leaves)),
+        below_(node_ + scratch_size(args.tree, false)),
+        row_(in_place_ ? node_ + args.tree.run(0).shift : scratch) {}
 
-  Cell* const row;  // logits go in here, and each method leaves its result here
-  Cell* const grad;
+  // Logits go in here, and each method leaves its result here.
+  DCTN_HD Cell* row() const { return row_; }
+  DCTN_HD Cell* grad() const { return row_ + scratch_size(tree_, false); }
 
   DCTN_HD void log_softmax() const {
-    sum_up(row, node_);
+    sum_up(row_, node_);
     pass_down([&](Team team, Family family) {
       const Value rest = softmax(team, family, [&](auto child, Value shifted, Value) { child.set(node_, shifted); });
       const Value above = team.read(node_, family.parent) - team.log1p(rest);
       team.each(family.children, [&](auto child) { child.set(node_, child.get(node_) + above); });
     });
-    each_leaf([&](auto leaf, int shift) { leaf.set(row, leaf.get(node_ + shift)); });
+    if (!in_place_) each_leaf([&](auto leaf, int shift) { leaf.set(row_, leaf.get(node_ + shift)); });
   }
 
   DCTN_HD void log_softmax_backward() const {
-    Cell* const below = grad + padded(tree_.leaves);
-    sum_up(row, node_);
-    sum_up(grad, below);
+    sum_up(row_, node_);
+    sum_up(grad(), below_);
     pass_down([&](Team team, Family family) {
       const Value rest = softmax(team, family, [&](auto child, Value, Value power) { child.set(node_, power); });
-      const Value above = team.read(node_, family.parent), share = team.read(below, family.parent) / (rest + Real(1));
+      const Value above = team.read(node_, family.parent), share = team.read(below_, family.parent) / (rest + Real(1));
       team.each(family.children, [&](auto child) {
-        child.set(node_, above + pooled(child, child.get(below) - child.get(node_) * share));
+        child.set(node_, above + pooled(child, child.get(below_) - child.get(node_) * share));
       });
     });
-    each_leaf([&](auto leaf, int shift) { leaf.set(row, leaf.get(node_ + shift)); });
+    if (!in_place_) each_leaf([&](auto leaf, int shift) { leaf.set(row_, leaf.get(node_ + shift)); });
   }
 
   // Returns the loss, and leaves its gradient times `factor` in `row`. `target` is a leaf's number.
@@ -132,7 +134,7 @@ class TreeRow {
       return (target >= node.get(tree_.first_leaf())) & (target < node.get(tree_.end_leaf(), 0));
     };
     Value path{};  // this member's share of -log P(path)
-    sum_up(row, node_);
+    sum_up(row_, node_);
     pass_down([&](Team team, Family family) {
       const Value above = team.read(node_, family.parent);
       const auto on_path = holds_target(WholeSlot<Real, Value>{family.parent});
@@ -151,15 +153,15 @@ class TreeRow {
 
     const auto is_target = [&](auto leaf) { return target == leaf.get(tree_.leaf_numbers(), -1); };
     Value flat{};
-    const Value rest = softmax(team_, {0, tree_.leaves}, row, [&](auto leaf, Value shifted, Value power) {
+    const Value rest = softmax(team_, {0, tree_.leaves}, row_, [&](auto leaf, Value shifted, Value power) {
       flat = is_target(leaf) ? -shifted : flat;
-      leaf.set(row, power);
+      leaf.set(row_, power);
     });
     team_.sync();
     const Value share = factor / (rest + Real(1));
     each_leaf([&](auto leaf, int shift) {
-      const Value power = leaf.get(row), excess = is_target(leaf) ? power - Real(1) - rest : power;
-      leaf.set(row, leaf.get(node_ + shift) + excess * share);
+      const Value power = leaf.get(row_), excess = is_target(leaf) ? power - Real(1) - rest : power;
+      leaf.set(row_, leaf.get(node_ + shift) + excess * share);
     });
     // Without the test, omega = 0 would turn an impossible path into NaN instead of ignoring it.
     return team_.sum(omega == 0 ? flat : flat + omega * path) + team_.log1p(rest);
@@ -199,7 +201,7 @@ class TreeRow {
 
   // sums[node] = the sum of `leaves` under it, except that the root's is only needed for a gradient.
   DCTN_HD void sum_up(const Cell* leaves, Cell* sums) const {
-    each_leaf([&](auto leaf, int shift) { leaf.set(sums + shift, leaf.get(leaves)); });
+    if (!in_place_) each_leaf([&](auto leaf, int shift) { leaf.set(sums + shift, leaf.get(leaves)); });
     team_.sync();
     for (int level = tree_.levels - 1; level >= (sums == node_ ? 1 : 0); --level) {
       each_family(level, [&](Team team, Family family) {
@@ -243,9 +245,11 @@ class TreeRow {
   }
 
   const Tree<Real> tree_;
-  const bool mean_;
+  const bool mean_, in_place_;
   const Team team_;
   Cell* const node_;
+  Cell* const below_;  // the gradient, summed over the leaves under each node
+  Cell* const row_;
 };
 
 }  // namespace dctn

@@ -22,12 +22,12 @@ double over_blocks(const TreeArgs<Real>& args, Compute compute) {
     const Block block(args, {{&ahead}}, reinterpret_cast<Cell*>(scratch.get(size)));
     for (Index b = piece.begin; b < piece.end; ++b) {
       const Span rows = Span{b, b + 1}.times(Team::kRows).within({0, batch});
-      Team::read_rows(args.logits, rows, block.row);
-      if (args.grad.data) Team::read_rows(args.grad, rows, block.grad);
+      Team::read_rows(args.logits, rows, block.row());
+      if (args.grad.data) Team::read_rows(args.grad, rows, block.grad());
       ahead.logits = uintptr_t(&args.logits(lesser(rows.end, batch - 1)));
       ahead.result = args.result.data ? uintptr_t(&args.result(rows.begin)) : ahead.logits;
       *sum += compute(block, rows);
-      if (args.result.data) Team::write_rows(block.row, rows, args.result);
+      if (args.result.data) Team::write_rows(block.row(), rows, args.result);
     }
   });
   return total;

@@ -62,13 +62,14 @@ __global__ void __launch_bounds__(kBlock) tree_kernel(TreeArgs<Real> args, Layou
                                    : reinterpret_cast<Real*>(dynamic_shared);
   const RowTeam<Real> team(layout.team);
   const Row<Real> row(args, team, scratch + mine * layout.pitch);
-  const Index batch = args.logits.size[0], grad_offset = row.grad - row.row;
+  const Index batch = args.logits.size[0], grad_offset = row.grad() - row.row();
+  Real* const first_row = row.row() - mine * layout.pitch;
   double sum = 0;
 
   for (Index first = Index(blockIdx.x) * at_once; first < batch; first += Index(gridDim.x) * at_once) {
     const int rows = int(lesser<Index>(at_once, batch - first));
     for (int e = threadIdx.x; e < rows * leaves; e += blockDim.x) {
-      Real* to = scratch + e / leaves * layout.pitch + e % leaves;
+      Real* to = first_row + e / leaves * layout.pitch + e % leaves;
       *to = args.logits(first + e / leaves, e % leaves);
       if (kJob == Job::kBackward) to[grad_offset] = args.grad(first + e / leaves, e % leaves);
     }
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(kBlock) tree_kernel(TreeArgs<Real> args, Layou
     __syncthreads();
     // Each thread copies out the places that it will fill next, so the loop needs no third barrier.
     for (int e = threadIdx.x; e < rows * leaves && args.result.data; e += blockDim.x) {
-      args.result.data[first * leaves + e] = scratch[e / leaves * layout.pitch + e % leaves];
+      args.result.data[first * leaves + e] = first_row[e / leaves * layout.pitch + e % leaves];
     }
   }
 

@@ -18,6 +18,7 @@ from dctn_ext.ops.wavelets import scales_tensor
 
 # One row alone gives its centre a response of 0.5. Frequencies whose response is below this are faded out.
 _WEAKEST_RESPONSE = 0.05
+_STEPS = 6
 
 
 class _Adjoint(Operator):
@@ -64,8 +65,8 @@ def icwt(coefficients: Any, scales: Any, wavelet: str = "cmor3-3", *, padding: s
     """The signal whose `cwt`, with the same arguments, is closest to `coefficients`, within the band the scales cover.
 
     A frequency is covered if some row passes a third or more of it; the others, the mean among them, are faded out.
-    With "periodic" or "reflect" padding the covered band comes back to rounding error. With "zeros" the coefficients
-    beyond the ends are lost, so that holds only away from the ends.
+    With "periodic" or "reflect" padding the covered band comes back to rounding error. With "zeros" the signal's
+    abrupt ends spill outside that band, which leaves an error of about 0.5%, and the call costs twelve transforms.
 
     Args:
         coefficients: Complex (..., S, T), as a tensor or a NumPy array; the result, (..., T), is of the same kind.
@@ -79,14 +80,43 @@ def icwt(coefficients: Any, scales: Any, wavelet: str = "cmor3-3", *, padding: s
     rows = one_batch(given, 2)
     if padding == "reflect":  # a real signal that is even about its ends has coefficients that are conjugate there
         rows = torch.cat([rows, rows[..., 1:-1].flip(-1).conj()], -1)
-    dual = (chosen, wavelet, f"1/{norm}")
     interleaved = torch.view_as_real(rows.resolve_conj()).flatten(-2)
-    blurred = ADJOINT_OPERATOR(interleaved, *dual, "zeros" if padding == "zeros" else "periodic")
-    if len(blurred) > 0:
-        # Transform and adjoint together are one filter. An impulse measures its response, which is then divided out.
-        size = 2 * length if padding == "zeros" else rows.shape[-1]
-        impulse = torch.eye(1, size, dtype=blurred.dtype, device=blurred.device)
-        echo = ADJOINT_OPERATOR(CWT_OPERATOR(impulse, chosen, wavelet, norm, "periodic"), *dual, "periodic")
-        response = torch.fft.rfft(echo).real.clamp(min=_WEAKEST_RESPONSE)
-        blurred = torch.fft.irfft(torch.fft.rfft(blurred, size) / response, size)
-    return like_input(blurred[:, :length].reshape(*given.shape[:-2], length), coefficients)
+    signals = _solve(interleaved, chosen, wavelet, norm, "zeros" if padding == "zeros" else "periodic")
+    return like_input(signals[:, :length].reshape(*given.shape[:-2], length), coefficients)
+
+
+def _solve(y: Tensor, scales: Tensor, wavelet: str, norm: str, padding: str) -> Tensor:
+    """Least squares, with every row brought to the same gain and a penalty on the frequencies that none covers."""
+
+    def there_and_back(x: Tensor, padding: str) -> Tensor:
+        return ADJOINT_OPERATOR(CWT_OPERATOR(x, scales, wavelet, norm, padding), scales, wavelet, f"1/{norm}", padding)
+
+    residual = ADJOINT_OPERATOR(y, scales, wavelet, f"1/{norm}", padding)
+    batch, length = residual.shape
+    if batch == 0:
+        return residual
+    size = 2 * length if padding == "zeros" else length
+
+    def filtered(x: Tensor, gains: Tensor) -> Tensor:
+        return torch.fft.irfft(torch.fft.rfft(x, size) * gains, size)[:, :length]
+
+    # With periodic padding, there and back is one filter. An impulse measures its response, which is divided out.
+    response = torch.fft.rfft(there_and_back(torch.eye(1, size, dtype=y.dtype, device=y.device), "periodic")).real
+    divisor = response.clamp(min=_WEAKEST_RESPONSE)
+    direction = filtered(residual, 1 / divisor)
+    if padding != "zeros":
+        return direction
+
+    # With zeros that is wrong near the ends, and serves as the preconditioner of conjugate gradients.
+    def dot(a: Tensor, b: Tensor) -> Tensor:
+        return (a.double() * b).sum(-1, keepdim=True).clamp(min=1e-150)
+
+    x, progress = torch.zeros_like(residual), dot(residual, direction)
+    for _ in range(_STEPS):
+        image = there_and_back(direction, padding) + filtered(direction, divisor - response)
+        step = (progress / dot(direction, image)).to(x.dtype)
+        x, residual = x + step * direction, residual - step * image
+        correction = filtered(residual, 1 / divisor)
+        progress, before = dot(residual, correction), progress
+        direction = correction + (progress / before).to(x.dtype) * direction
+    return x

@@ -209,7 +209,9 @@ def test_inverse(device, norm, wavelet, scales):
     for dtype, limit in [(torch.float32, 1e-5), (torch.float64, 1e-11)]:
         assert error(round_trip(x.to(dtype), "periodic"), x) < limit
         assert error(round_trip(even.to(dtype), "reflect"), even) < limit
-    assert error(round_trip(x.float(), "zeros")[:, 1000:-1000], x[:, 1000:-1000]) < 1e-2
+    for signal in (x.float(), tone(1000, 0.1).float()):
+        assert error(round_trip(signal, "zeros"), signal) < 1e-2
+    assert not round_trip(torch.zeros(50), "zeros").any()
 
 
 def test_inverse_drops_what_no_scale_covers():
@@ -218,6 +220,11 @@ def test_inverse_drops_what_no_scale_covers():
     found = icwt(cwt((inside + outside).numpy(), scales, padding="periodic"), scales, padding="periodic")
     assert isinstance(found, np.ndarray)
     assert error(found, inside) < 1e-10
+
+
+def test_inverse_with_zeros_is_differentiable():
+    rows = torch.randn(3, 30, dtype=torch.cdouble, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda y: icwt(y, [6, 7, 8]), rows, fast_mode=True)
 
 
 def test_inverse_checks_its_rows():

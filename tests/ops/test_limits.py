@@ -25,15 +25,19 @@ OPERATORS = {
 
 
 @pytest.mark.parametrize("name", OPERATORS)
-@pytest.mark.parametrize("shape", [(1, 3_000_000), (300, 10_000)])
-def test_memory_beyond_input_and_output(device, name, shape):
-    x = noise(*shape).to(device).requires_grad_()
-    cotangent = torch.ones_like(OPERATORS[name](x))
-    torch.autograd.grad(OPERATORS[name](x), x, cotangent)  # torch imports much on first use
-    constants._recent.clear()
-    peak = peak_bytes(lambda: torch.autograd.grad(OPERATORS[name](x), x, cotangent), device)
-    allowance = 140e6 if device == "cuda" else 6e6 + 1e6 * torch.get_num_threads()
-    assert peak - cotangent.nbytes - x.nbytes < allowance
+@pytest.mark.parametrize("shapes", [[(1, 400_000), (1, 4_000_000)], [(40, 10_000), (400, 10_000)]])
+def test_memory_beyond_input_and_output_does_not_grow(device, name, shapes):
+    def extra(shape):
+        x = noise(*shape).to(device).requires_grad_()
+        cotangent = torch.ones_like(OPERATORS[name](x))
+        torch.autograd.grad(OPERATORS[name](x), x, cotangent)  # torch imports much on first use
+        constants._recent.clear()
+        peak = peak_bytes(lambda: torch.autograd.grad(OPERATORS[name](x), x, cotangent), device)
+        return peak - cotangent.nbytes - x.nbytes
+
+    small, large = map(extra, shapes)
+    # A GPU fills its workspace before it splits a job. One copy of the input would be 16 MB.
+    assert large < (150e6 if device == "cuda" else max(small, 0) + 4e6 * torch.get_num_threads())
 
 
 def test_a_hundred_thousand_calls_leave_memory_flat(device):

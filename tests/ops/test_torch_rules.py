@@ -23,7 +23,7 @@ def loss(z, reduction):
 SAMPLES = {
     "cwt": (lambda x: torch.view_as_real(cwt(x, SCALES)), (40,), []),
     "cwt reflect": (lambda x: torch.view_as_real(cwt(x, [6, 9.5], padding="reflect")), (40,), []),
-    "icwt": (lambda y: icwt(torch.complex(y, 2 * y), SCALES), (3, 20), []),
+    "icwt": (lambda y: icwt(torch.complex(y, 2 * y), SCALES, padding="reflect"), (3, 20), []),
     "pywt_cwt": (lambda x: pywt_cwt(x, [1, 4], "morl")[0].transpose(0, 1), (40,), []),
     "scalogram": (lambda x: scalogram(x, linear_scales(5), size=(3, 4)), (192,), []),
     "scalogram defaults": (lambda x: scalogram(x, size=2), (16,), []),

@@ -21,19 +21,21 @@ def main(folder: Path) -> None:
     # torch puts its library folder on the linker's command line unquoted; a relative link has no space to trip on.
     (folder / "torch_lib").symlink_to(cpp_extension.TORCH_LIB_PATH)
     cpp_extension.TORCH_LIB_PATH = "torch_lib"
+    linker_flags = []
     if order["backend"] == "cuda":
         (folder / "cuda").symlink_to(os.environ["CUDA_HOME"])
         cpp_extension.CUDA_HOME = "cuda"
-        runtime = [f"-Wl,-rpath,{Path(os.environ['CUDA_HOME'], name)}" for name in ("lib64", "lib")]
-    else:
-        runtime = []
+        # The toolkit from pip has the runtime only under its versioned name.
+        for runtime in sorted(Path(os.environ["CUDA_HOME"]).glob("lib*/libcudart.so.*"))[:1]:
+            (folder / "libcudart.so").symlink_to(runtime)
+            linker_flags += ["-L.", quote(f"-Wl,-rpath,{runtime.parent}")]
 
     cpp_extension.load(
         order["name"],
         order["sources"],
         extra_cflags=order["flags"],
         extra_cuda_cflags=order["nvcc_flags"],
-        extra_ldflags=[quote(flag) for flag in runtime],
+        extra_ldflags=linker_flags,
         extra_include_paths=[pybind11.get_include()],
         build_directory=str(folder),
         verbose=True,

@@ -98,7 +98,13 @@ def _cuda_home() -> Path:
     wanted = torch.version.cuda.split(".")[0]
     fix = f"Install the CUDA {wanted} toolkit, and put its nvcc on the PATH or set CUDA_HOME to its folder"
     homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
-    places = [*(f"{home}/bin/nvcc" for home in homes if home), "nvcc", "/usr/local/cuda/bin/nvcc"]
+    from_pip = Path(torch.__file__).parents[1] / "nvidia" / f"cu{wanted}"
+    places = [
+        *(f"{home}/bin/nvcc" for home in homes if home),
+        "nvcc",
+        "/usr/local/cuda/bin/nvcc",
+        f"{from_pip}/bin/nvcc",
+    ]
     problems = []
     for nvcc in filter(None, map(shutil.which, places)):
         nvcc = os.path.realpath(nvcc)
