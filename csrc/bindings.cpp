@@ -10,6 +10,7 @@
 #include "sgap/sgap.h"
 #include "tree/tree.h"
 #include "windows/windows.h"
+#include "winograd/winograd.h"
 
 namespace py = pybind11;
 
@@ -151,6 +152,12 @@ void normalise_and_pool(Place place, Tensor x, Tensor parameters, Tensor statist
   });
 }
 
+void convolve(Place place, Tensor x, Tensor weight, Tensor y, Tensor grad_x, Tensor grad_weight) {
+  const WinogradArgs args{maps<float>(x), maps<float>(weight), maps<float>(y), maps<float>(grad_x),
+                          maps<float>(grad_weight)};
+  dispatch(place, x, [&](auto, auto run) { run(winograd, args); });
+}
+
 void scale(Place place, Tensor x, int scaling, Tensor y) {
   dispatch(place, x, [&]<class Real>(Real, auto run) {
     run(scale_windows<Real>, ScalingArgs<Real>{view<Real>(x), Scaling(scaling), view<float>(y)});
@@ -187,6 +194,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("sgap", dctn::sgap);
   module.def("moments", dctn::moments);
   module.def("normalise_and_pool", dctn::normalise_and_pool);
+  if (dctn::winograd) module.def("convolve", dctn::convolve);
   module.def("scale", dctn::scale);
   module.def("pack_lags", dctn::pack_lags);
   module.def("adam_on_lags", dctn::adam_on_lags);

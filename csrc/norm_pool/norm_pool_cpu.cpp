@@ -1,5 +1,6 @@
 // norm_pool on the CPU. A thread takes whole rows of cells, and goes along each once for every vector of channels.
 // A row is summed in the input's precision, and rows are added up in double.
+#include "../common/memory.h"
 #include "../common/simd.h"
 #include "../common/threads.h"
 #include "norm_pool.h"
@@ -77,6 +78,8 @@ void channel_moments(const MomentsArgs<Real>& args, const Context&) {
 
 template <class Real>
 void norm_pool(const NormPoolArgs<Real>& args, const Context& context) {
+  if (args.grad_x.pixels.data)
+    prefer_huge_pages(args.grad_x.pixels.data, args.x.batch() * args.grad_x.pixels.stride[0]);
   norm_pool_with(Rows<VectorLanes<Real>>(), args, context);
 }
 

@@ -8,10 +8,17 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dctn_ext.ops.arguments import real_tensor
-from dctn_ext.ops.norm_pool import channel_moments, norm_pool
+from dctn_ext.ops.norm_pool import SPREAD, channel_moments, norm_pool
+from dctn_ext.ops.winograd import conv3x3, suits_winograd
 
 FEATURES = 64
-_LAYERS = (nn.Conv2d, nn.BatchNorm2d, nn.ReLU, nn.MaxPool2d)
+# A block's layers in order, and the settings of each that the kernels take for granted.
+_LAYERS: list[tuple[type, dict[str, Any]]] = [
+    (nn.Conv2d, {"stride": (1, 1), "dilation": (1, 1), "padding_mode": "zeros"}),
+    (nn.BatchNorm2d, {"affine": True, "track_running_stats": True}),
+    (nn.ReLU, {}),
+    (nn.MaxPool2d, {"kernel_size": 2, "stride": 2, "padding": 0, "dilation": 1, "ceil_mode": False}),
+]
 
 
 def blocks(models: int = 1) -> nn.Sequential:
@@ -30,9 +37,10 @@ def pooled_features(features: nn.Sequential, images: Tensor, *, fused: bool = Tr
     if not fused or torch.compiler.is_exporting() or torch.jit.is_tracing() or not _as_built(features):
         # A mean, because the CUDA gradient of adaptive average pooling is not deterministic.
         return features(images).mean((2, 3))
+    maps = images.permute(0, 2, 3, 1)
     for block in features:
-        images = _fused(block, images)
-    return images.flatten(1)
+        maps = _fused(block, maps)
+    return maps.flatten(1)
 
 
 def _block(inputs: int, outputs: int, kernel: int, models: int, *, pool: bool = True) -> nn.Sequential:
@@ -46,15 +54,20 @@ def _block(inputs: int, outputs: int, kernel: int, models: int, *, pool: bool = 
     return nn.Sequential(layers)
 
 
-def _as_built(features: nn.Sequential) -> bool:
+def _as_built(features: Any) -> bool:
     if _hooked(features) or len(features) != 3:
         return False
-    for block, size in zip(features, (4, 4, 3), strict=True):
-        if not isinstance(block, nn.Sequential) or len(block) != size or _hooked(block):
+    for block, size, padding in zip(features, (4, 4, 3), (0, 1, 1), strict=True):
+        if type(block) is not nn.Sequential or len(block) != size or _hooked(block):
             return False
-        for layer, kind in zip(block, _LAYERS, strict=False):
+        for layer, (kind, settings) in zip(block, _LAYERS, strict=False):
             if type(layer) is not kind or _hooked(layer):
                 return False
+            for name, value in settings.items():
+                if getattr(layer, name) != value:
+                    return False
+        if block.conv.padding != (padding, padding) or block.conv.bias is None:
+            return False
     return True
 
 
@@ -63,24 +76,35 @@ def _hooked(layer: nn.Module) -> bool:
 
 
 def _fused(block: Any, x: Tensor) -> Tensor:
-    """(N, C, H, W) to the block's output with its channels last in memory; the last block's is its mean over pixels."""
-    conv, norm, *rest = block.children()
+    """A block on (N, H, W, C) maps. One without a pool of its own ends with the mean over all pixels."""
+    conv, norm, *rest = block
     rows, dtype = [conv.bias, norm.weight, norm.bias], x.dtype
     # The bias joins batch norm's shift, and a 1 x 1 convolution of one channel joins its scale.
-    if conv.kernel_size == (1, 1) and not x.requires_grad:
+    if (
+        conv.kernel_size == (1, 1)
+        and conv.out_channels == SPREAD * conv.groups == SPREAD * x.shape[3]
+        and not x.requires_grad
+    ):
         rows.append(conv.weight.flatten())
     else:
-        x = F.conv2d(x, conv.weight, None, conv.stride, conv.padding, conv.dilation, conv.groups)
-    maps = real_tensor(x, "x", "(N, C, H, W)").permute(0, 2, 3, 1)
-    parameters = real_tensor(torch.stack(rows), "parameters", "(rows, C)")
+        x = _convolved(conv, x)
+    maps = real_tensor(x, "x", "(N, H, W, C)")
+    parameters = torch.stack(rows).to(maps.dtype)
     if norm.training:
         statistics = channel_moments(maps.detach())
         _track(norm, statistics, parameters.detach(), maps.shape[0] * maps.shape[1] * maps.shape[2])
     else:
-        statistics = torch.stack([norm.running_mean, norm.running_var]).to(parameters.dtype)
+        statistics = torch.stack([norm.running_mean, norm.running_var]).to(maps.dtype)
     pool = "max" if len(rest) == 2 else "mean"
-    pooled = norm_pool(maps, parameters, statistics, training=norm.training, pool=pool, eps=norm.eps)
-    return pooled.permute(0, 3, 1, 2).to(dtype)
+    return norm_pool(maps, parameters, statistics, training=norm.training, pool=pool, eps=norm.eps).to(dtype)
+
+
+def _convolved(conv: Any, x: Tensor) -> Tensor:
+    """Without the bias."""
+    filters = conv.weight.permute(0, 2, 3, 1)
+    if suits_winograd(x, filters):
+        return conv3x3(x, filters)
+    return F.conv2d(x.permute(0, 3, 1, 2), conv.weight, padding=conv.padding, groups=conv.groups).permute(0, 2, 3, 1)
 
 
 def _track(norm: Any, moments: Tensor, parameters: Tensor, count: int) -> None:
