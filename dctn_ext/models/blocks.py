@@ -66,7 +66,8 @@ def _as_built(features: Any) -> bool:
             for name, value in settings.items():
                 if getattr(layer, name) != value:
                     return False
-        if block.conv.padding != (padding, padding) or block.conv.bias is None:
+        conv: Any = next(iter(block))
+        if conv.padding != (padding, padding) or conv.bias is None:
             return False
     return True
 

@@ -24,7 +24,7 @@ class Pipeline(nn.Module):
     """
 
     kind: ClassVar[str]
-    network: nn.Module
+    network: DCTN | ELCNN
 
     def __init__(self, tree: FaultTree, **settings: Any) -> None:
         super().__init__()
@@ -32,6 +32,10 @@ class Pipeline(nn.Module):
             raise ValueError(f"scaling must be one of {SCALINGS}, not {settings['scaling']!r}")
         self.tree = tree
         self.settings = settings
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.head.weight.device
 
     def prepare(self, windows: Tensor) -> Tensor:
         """The network's float32 input for (N, T) windows: NaN for one that is constant or not finite."""

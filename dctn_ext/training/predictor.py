@@ -1,5 +1,6 @@
 """A fitted model, free of scikit-learn."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,14 +40,14 @@ class Predictor:
     def probabilities(self, windows: WindowsLike) -> np.ndarray:
         """(N, T) raw windows to (N, K) probabilities of the leaves, in the tree's order."""
         checked = as_windows(windows, self.window)
-        device = next(self.pipeline.parameters()).device
+        device = self.pipeline.device
+        probabilities = np.empty((len(checked), len(self.tree)))
         with torch.no_grad(), repeatable(device):
-            log_probabilities = torch.empty(len(checked), len(self.tree), dtype=torch.float64, device=device)
             for rows, chunk in checked.chunks(self.pipeline.at_once(self.window), device):
-                log_probabilities[rows] = self.pipeline(chunk)
-            # Normalised again in float64, where scikit-learn's metrics check that rows sum to one.
-            probabilities = log_probabilities.softmax(-1).cpu().numpy()
-        if not np.isfinite(probabilities).all():
+                probabilities[rows] = self.pipeline(chunk).cpu().numpy()
+        totals = np.exp(probabilities, out=probabilities).sum(1, keepdims=True)
+        if not math.isfinite(totals.sum()):
             checked.refuse_unfit()
             raise ValueError("the windows' values overflow the model; fit it with scaling='standard'")
-        return probabilities
+        # Normalised again in float64, where scikit-learn's metrics check that rows sum to one.
+        return probabilities / totals

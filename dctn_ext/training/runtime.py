@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -30,13 +30,19 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def repeatable(device: torch.device) -> Iterator[None]:
+def repeatable(device: torch.device) -> AbstractContextManager[object]:
     """Compute on `device` in full float32, whatever autocast the caller is in, and by deterministic convolutions."""
-    with ExitStack() as stack:
-        stack.enter_context(torch.autocast(device.type, enabled=False))
-        if device.type == "cuda":
-            stack.enter_context(torch.cuda.device(device))
-            flags = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
-            stack.enter_context(flags)
+    if device.type == "cuda":
+        return _repeatable_on_gpu(device)
+    # Entering autocast, even to leave it off, would be a tenth of one window's diagnosis.
+    return torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext()
+
+
+@contextmanager
+def _repeatable_on_gpu(device: torch.device) -> Iterator[None]:
+    with (
+        torch.cuda.device(device),
+        torch.autocast("cuda", enabled=False),
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
+    ):
         yield

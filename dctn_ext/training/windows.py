@@ -10,6 +10,7 @@ from torch import Tensor
 
 SHORTEST_WINDOW = 64  # samples; fewer hold too little of a spectrum for either model
 _GPU_FACTOR = 16  # a GPU wants that many times the windows that fit a CPU's cache
+_NATIVE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Windows:
@@ -33,9 +34,9 @@ class Windows:
         first = 0
         for part in self.parts:
             for start in range(0, len(part), count):
-                chunk = _as_tensor(part[start : start + count])
-                yield slice(first, first + len(chunk)), chunk.to(device)
-                first += len(chunk)
+                some = part[start : start + count]
+                yield slice(first, first + len(some)), _as_tensor(some).to(device)
+                first += len(some)
 
     def refuse_unfit(self) -> None:
         """Raise for the first window that is constant or not finite.
@@ -81,9 +82,15 @@ def _checked(windows: ArrayLike) -> np.ndarray:
 
 def _as_tensor(windows: np.ndarray) -> Tensor:
     """The same memory where torch can read it; otherwise a copy in the narrower float type that loses nothing."""
-    dtype = np.dtype(np.float32 if np.can_cast(windows.dtype, np.float32) else np.float64)
-    if windows.dtype != dtype or not windows.flags.aligned or any(s < 0 or s % dtype.itemsize for s in windows.strides):
-        return torch.from_numpy(np.array(windows, dtype, order="C"))
+    if (
+        windows.dtype not in _NATIVE
+        or not windows.flags.aligned
+        or any(s < 0 or s % windows.itemsize for s in windows.strides)
+    ):
+        return torch.from_numpy(np.array(windows, _NATIVE[not np.can_cast(windows.dtype, np.float32)], order="C"))
+    if windows.flags.writeable:
+        return torch.from_numpy(windows)
     # Torch has no read-only tensors, and warns of such an array. An alias without the flag keeps its owner alive.
-    interface = windows.__array_interface__ | {"data": (windows.__array_interface__["data"][0], False)}
+    interface = windows.__array_interface__
+    interface["data"] = interface["data"][0], False
     return torch.from_numpy(np.asarray(SimpleNamespace(__array_interface__=interface, owner=windows)))
