@@ -72,7 +72,10 @@ py::object plan(Tensor bank, bool integrated, bool real, Index length, Index fir
                 int itemsize) {
   const Morlet* waves = data<Morlet>(bank);
   Request request{{waves, waves + py::len(bank)}, integrated, real, length, {first, first + outputs}};
-  if (!image.is_none()) request.image = std::make_from_tuple<Image>(image.cast<std::tuple<Index, Index, bool, bool>>());
+  if (!image.is_none()) {
+    const auto [height, width, antialias, coarse] = image.cast<std::tuple<Index, Index, bool, bool>>();
+    request.image = Image{height, width, antialias, coarse};
+  }
   py::object bytes;
   const auto allocate = [&](Index count) { return data<void>(bytes = new_bytes(count, py::str("cpu"))); };
   itemsize == 4 ? make_plan<float>(request, allocate) : make_plan<double>(request, allocate);

@@ -25,6 +25,12 @@ DCTN_HD constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+// For quantities that only rounding or interpolation can make negative. NaN passes.
+template <class T>
+DCTN_HD constexpr T not_negative(T value) {
+  return value < 0 ? T(0) : value;
+}
+
 // For any a and b > 0.
 DCTN_HD constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0); }
 DCTN_HD constexpr Index ceil_div(Index a, Index b) { return floor_div(a + b - 1, b); }

@@ -82,6 +82,10 @@ class Forward : Tiles<Real> {
       in_blocks<4>(group.rows.size(),
                    [&]<int Rows>(Index first) { add_rows<Rows>(signal, &plan.row(group.rows.begin + first), tile); });
     });
+    for (Index h = 0; h < this->args_.y.size[1] && group.rows.end == plan.rows; ++h) {
+      Real* pixels = &this->args_.y(signal, h);
+      for (Index i = columns.begin; i < columns.end; ++i) pixels[i] = not_negative(pixels[i]);
+    }
   }
 
  private:

@@ -97,7 +97,7 @@ __global__ void pool_scales_kernel(const Plan* plan, Span signals, Columns<Real>
   const Span scales = weights.pixels[h].values;
   Real sum = 0;
   for (Index s = scales.begin; s < scales.end; ++s) sum += weights(h, s) * columns.row(n, s)[i];
-  image(n, h, i) = sum;
+  image(n, h, i) = not_negative(sum);
 }
 
 // The transpose of pool_scales_kernel.

@@ -66,8 +66,7 @@ struct SgapArgs {
     return energy;
   }
 
-  // Rounding can leave a sum of squares just below zero. NaN passes.
-  DCTN_HD Real mean_square(double energy) const { return Real((energy < 0 ? 0 : energy) * (1.0 / outputs)); }
+  DCTN_HD Real mean_square(double energy) const { return Real(not_negative(energy) * (1.0 / outputs)); }
 };
 
 // A lag summed in single precision is off by at most about 1e-6 of the strongest, when all its roundings go one way,

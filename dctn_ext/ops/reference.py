@@ -14,7 +14,7 @@ from torch import Tensor
 
 from dctn_ext.ops.wavelets import parse_wavelet
 
-_AT_ONCE = 1 << 22  # coefficients
+_IN_CACHE, _AT_ONCE = 1 << 19, 1 << 24  # coefficients
 
 
 def _correlate(x: Tensor, rows: int, reach: int, taps: Callable[[slice, Tensor], Tensor], padding: str) -> Tensor:
@@ -22,18 +22,18 @@ def _correlate(x: Tensor, rows: int, reach: int, taps: Callable[[slice, Tensor],
     length = x.shape[-1]
     if padding == "zeros":
         reach = min(reach, length - 1)
-        x = F.pad(x, (0, -(length + reach) % 2 ** max(0, (length + reach).bit_length() - 3) + reach))
+        grain = 2 ** max(0, (length + reach).bit_length() - 3)  # so that the FFT's length has only small factors
+        x = F.pad(x, (0, reach + -(length + reach) % grain))
     elif padding == "reflect":
         x = torch.cat([x, x.flip(-1)[..., 1:-1]], -1)
     period = x.shape[-1]
     spectrum = torch.fft.fft(x).unsqueeze(-2)
-    laps = math.ceil((reach + 1) / period)
-    lags = torch.arange(-laps * period, laps * period, dtype=torch.float64, device=x.device)
-    step = max(1, _AT_ONCE // max(x.numel(), len(lags)))
+    lags = torch.arange(-reach, reach + 1, dtype=torch.float64, device=x.device)
+    step = max(1, (_IN_CACHE if x.is_cpu else _AT_ONCE) // max(x.numel(), len(lags)))
     pieces = []
     for first in range(0, rows, step):
-        wrapped = (taps(slice(first, first + step), lags) * (lags.abs() <= reach)).unflatten(-1, (-1, period)).sum(-2)
-        response = torch.fft.ifft(wrapped, norm="forward").to(spectrum.dtype)
+        laps = F.pad(taps(slice(first, first + step), lags), (0, -len(lags) % period)).unflatten(-1, (-1, period))
+        response = torch.fft.ifft(laps.sum(-2).roll(-reach, -1).to(spectrum.dtype), norm="forward")
         pieces.append(torch.fft.ifft(spectrum * response)[..., :length])
     return torch.cat(pieces, -2)
 
@@ -64,7 +64,7 @@ def scalogram(
 ) -> Tensor:
     signals = x.reshape(-1, x.shape[-1])
     images = []
-    for some in signals.split(max(1, 4 * _AT_ONCE // (len(scales) * x.shape[-1]))):
+    for some in signals.split(max(1, _AT_ONCE // (len(scales) * x.shape[-1]))):
         image = cwt(some, scales, wavelet).abs().unsqueeze(1)
         # One axis at a time, each as the last: torch's antialiased resize misreads the rows of a one-column result.
         for side in reversed(size):

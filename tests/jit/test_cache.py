@@ -104,6 +104,11 @@ def test_the_name_follows_torch_and_the_cpu(monkeypatch):
     assert len(names) == 5
 
 
+def test_the_language_standard_does_not_depend_on_torch():
+    assert "-std=c++20" in recipe.recipe_for("cpu").flags
+    assert "-std=c++20" in recipe.recipe_for("cuda").flags
+
+
 def test_sources_have_unique_base_names():
     """torch names object files by them."""
     for backend in ("cpu", "cuda"):

@@ -13,7 +13,7 @@ from tests.ops.checks import error, noise
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's memory counters, and overcommits")
 
-SCALES = log_scales(8, 0.002, 0.5)
+SCALES = log_scales(8, 0.01, 0.5)
 TREE = FaultTree({"a": ["1", "2"], "b": ["3", "4", "5"]})
 WEIGHT = noise(4, 1, 16)
 OPERATORS = {

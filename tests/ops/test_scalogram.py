@@ -97,6 +97,11 @@ def test_defaults(device):
     assert scalogram(x.cpu().numpy()).dtype == "float32"
 
 
+def test_no_pixel_is_negative(anywhere):
+    x = torch.eye(3000, device=anywhere)[1234]
+    assert scalogram(x, linear_scales(12), size=(12, 400)).min() == 0
+
+
 def test_silence_has_a_zero_image_and_gradient(anywhere):
     x = torch.zeros(200, device=anywhere, requires_grad=True)
     image = scalogram(x, [6, 30], size=4)

@@ -18,7 +18,8 @@ _PACKAGE = Path(__file__).resolve().parents[2]
 # Inside the package when installed from a wheel, beside it in a checkout.
 CSRC = _PACKAGE / "csrc" if (_PACKAGE / "csrc").is_dir() else _PACKAGE.parent / "csrc"
 
-CXX_FLAGS = ("-O3", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi")
+# The last -std wins, and torch 2.11 asks for C++17.
+CXX_FLAGS = ("-std=c++20", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi")
 # No flag here may contain "arch": torch would take it for the GPU target and add none.
 NVCC_FLAGS = ("-O3", "-std=c++20", "--expt-relaxed-constexpr")
 TIER_FLAGS = {
