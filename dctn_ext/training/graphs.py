@@ -1,5 +1,6 @@
 """A training step as a CUDA graph, by the whole-network recipe in torch's notes on CUDA semantics."""
 
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -26,7 +27,8 @@ class Graphed:
         self.calls += 1
         if self.calls <= _WARM_UP_STEPS:
             self.side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.side):
+            with torch.cuda.stream(self.side), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
                 self.result = self.step(batch)
             torch.cuda.current_stream().wait_stream(self.side)
             return self.result

@@ -22,7 +22,7 @@ class DCTNTrainer(Trainer):
     def __init__(self, networks: Sequence[DCTN], inputs: Tensor, labels: Tensor) -> None:
         super().__init__(networks, inputs, labels)
         self.stack = DCTNStack(networks).train()
-        self.rate = inputs.new_zeros(())  # a tensor, so that a graph sees it change
+        self.rate = inputs.new_zeros((), dtype=torch.float32)  # a tensor, so that a graph sees it change
 
     @staticmethod
     def examples(pipeline: Pipeline, windows: Tensor) -> Tensor:
