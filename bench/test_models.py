@@ -45,7 +45,12 @@ def dctn_steps_case(name, models, **options):
         trainer = DCTNTrainer([DCTN(list("abcdefg")).to(device) for _ in range(models)], images, labels)
         trainer.start(F.cross_entropy)
         rates = torch.full((STEPS,), 0.01, device=device)
-        return repeatable(torch.device(device))(partial(trainer.run, batches, rates, 0))
+
+        def steps():
+            with repeatable(images.device):
+                return trainer.run(batches, rates, 0)
+
+        return steps
 
     def peer(prepare, device):
         images, labels, batches = examples(device)
