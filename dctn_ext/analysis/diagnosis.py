@@ -41,8 +41,8 @@ class Diagnosis:
 
 def diagnose(predictor: Predictor, recording: Recording) -> Diagnosis:
     """Resample `recording` to the model's rate, and judge it by all its whole windows."""
-    windows = recording.windows(predictor.window, fs=model_rate(predictor))
-    return summarise(predictor.tree, predictor.probabilities(windows))
+    blocks = recording.window_blocks(predictor.window, fs=model_rate(predictor))
+    return summarise(predictor.tree, np.concatenate([predictor.probabilities(windows) for windows in blocks]))
 
 
 def model_rate(predictor: Predictor) -> float:

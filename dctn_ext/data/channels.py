@@ -1,123 +1,157 @@
 """The columns that a file holds, and which of them is the signal."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-_MOST_CHANNELS = 1024
+from dctn_ext.data.rates import TIME_UNIT, Rate, is_rate_name
+
+HEAD = 4096  # values by which a column is judged before it is read
+CLOCK_PERIOD = 43200  # seconds. Timestamps go by a 12-hour dial, which needs neither their date's order nor AM and PM.
+_SHORTEST_SIGNAL = 64  # a shorter vector beside a longer one is a list of settings
 _TIME_NAME = re.compile(
-    r"(x\W*)?(?P<word>t|(elapsed[ _]?)?time([ _]?stamps?)?|zeit)"
-    r"([\W_]+(?P<unit>[mnuµμ]?s|secs?|(milli|micro)?seconds))?\W*",
-    re.IGNORECASE,
+    r"(x\W*)?(?P<word>t|((elapsed|relative|rel)[ _.]*)?time([ _]?stamps?)?|times|elapsed|zeit|temps|tiempo|时间|"
+    rf"(?=seconds))([\W_]*(in )?(?P<unit>{TIME_UNIT}))?\W*"
 )
-_INDEX_NAME = re.compile(r"index|idx|sample[ _](no\.?|number|index)|date[ _]?(time)?", re.IGNORECASE)
+_INDEX_NAME = re.compile(r"index|idx|sample[ _](no\.?|number|index)|date[ _]?(time)?|__index_level_\d+__")
+
+
+class Source(Protocol):
+    """Columns of one length, which are read side by side."""
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[list[np.ndarray]]:
+        """Successive stretches of each of `columns`, with NaN where the file holds no number."""
+
+    def locate(self, column: int, row: int) -> str:
+        """Where a value that `blocks` has given stands in the file."""
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """A column of a file. `values` is NaN where the file holds no number, and `locate` says where sample i stands."""
+    """A column of a file, not read yet.
+
+    Attributes:
+        head: Its first values.
+        source, column: Where all of them come from.
+        rates: What the file states of its sampling rate, apart from time columns.
+        is_clock: Whether it holds timestamps, which are given as seconds on the dial.
+        mapped: All of its values, where the file can be mapped into memory.
+    """
 
     name: str | None
-    values: np.ndarray
-    locate: Callable[[int], str] = "sample {}".format
+    head: np.ndarray
+    source: Source
+    column: int
+    rates: tuple[Rate, ...] = ()
+    is_clock: bool = False
+    mapped: np.ndarray | None = None
 
-    @property
+    def locate(self, row: int) -> str:
+        return self.source.locate(self.column, row)
+
+    @cached_property
     def time_unit(self) -> str | None:
-        """For a column named as a time, the unit in its name, in lower case, or ``""``. None for any other column."""
-        match = _TIME_NAME.fullmatch((self.name or "").rpartition(".")[2].lower())
-        if not match or (match["word"] == "t" and not match["unit"] and not self._runs_one_way()):
-            return None  # a bare T may be a tangential axis or a temperature
+        """For timestamps or a column named as a time, the unit, or ``""`` if it has none. None for any other column."""
+        if self.is_clock:
+            return "s"
+        match = _TIME_NAME.fullmatch(self._own_name)
+        if not match or self.is_text or (match["word"] == "t" and not self._runs_one_way):
+            return None  # a T may be a tangential axis or a temperature
         return match["unit"] or ""
 
     @property
     def is_text(self) -> bool:
-        """Whether it holds no number at all, as labels and dates do."""
-        return bool(np.isnan(self.values).all())
+        """Whether it holds no number, as labels do."""
+        return bool(np.isnan(self.head).all())
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it holds the sampling rate, once or on every row."""
+        return is_rate_name(self.name or "") and len(np.unique(self.head[np.isfinite(self.head)])) == 1
 
     @property
     def is_axis(self) -> bool:
         """Whether it counts time or samples: it is named so, or it runs one way, where vibration turns back."""
-        return self.time_unit is not None or bool(_INDEX_NAME.fullmatch(self.name or "")) or self._runs_one_way()
+        return self.time_unit is not None or bool(_INDEX_NAME.fullmatch(self._own_name)) or self._runs_one_way
 
-    def numbers(self) -> np.ndarray:
-        """A float64 copy of the values, all of which must be finite."""
-        values = np.array(self.values, dtype=np.float64)
-        if not (finite := np.isfinite(values)).all():
-            raise ValueError(f"{self.locate(int(finite.argmin()))} is not a finite number")
-        return values
+    @property
+    def is_frequency_axis(self) -> bool:
+        return bool(re.match(r"(x\W*)?(freq|f\W+k?hz)", self._own_name)) and self._runs_one_way
 
+    @property
+    def looks_like_time(self) -> bool:
+        """Whether it is a first column of fractions that only rise, whatever its name."""
+        head = self.head
+        return self.column == 0 and self._runs_one_way and bool((head[1:] >= head[:-1]).all() and (head % 1).any())
+
+    @property
+    def _own_name(self) -> str:
+        """Without the struct, group or sheet around it."""
+        return re.sub(r"^.*\.(?=\w)", "", self.name or "").lower()
+
+    @cached_property
     def _runs_one_way(self) -> bool:
-        values = self.values[np.isfinite(self.values)]
+        values = self.head[np.isfinite(self.head)]
         rises, falls = np.count_nonzero(values[1:] > values[:-1]), np.count_nonzero(values[1:] < values[:-1])
-        return bool(max(rises, falls) > 100 * min(rises, falls))  # a clock may wrap around now and then
-
-
-@dataclass
-class Contents:
-    """What a reader found: every column, and each sampling rate that the file states, by where it stands."""
-
-    channels: list[Channel]
-    rates: dict[str, float] = field(default_factory=dict)
-
-
-def channels_of(array: np.ndarray, name: str | None = None) -> list[Channel]:
-    """The channels of a real vector or matrix, whose longer side is time; none for any other array."""
-    array = array.squeeze()
-    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2) or not array.size:
-        return []
-    if array.ndim == 1:
-        return [Channel(name, array)]
-    columns = array.T if array.shape[0] >= array.shape[1] else array
-    return [Channel(name and f"{name}[{i}]", column) for i, column in enumerate(columns[:_MOST_CHANNELS])]
+        return bool(max(rises, falls) > 100 * min(rises, falls))  # a counter may wrap around now and then
 
 
 def choose_channel(channels: list[Channel], wanted: int | str | None, preferred: str | None = None) -> Channel:
     """The channel that `wanted` names; without it the only signal, or the one that `preferred` names among several."""
+    names = [channel.name for channel in channels]
     if wanted is not None:
-        found = _matches(channels, wanted)
+        found = matching_names(names, wanted)
         if len(found) > 1:
-            found = [channel for channel in found if not channel.is_axis] or found
+            found = [i for i in found if not channels[i].is_axis] or found
         if len(found) != 1:
             problem = "matches several channels" if found else "is not in the file"
-            raise ValueError(f"channel {wanted!r} {problem}; choose from {_listing(channels, found or channels)}")
-        if found[0].is_axis:
+            raise ValueError(f"channel {wanted!r} {problem}; choose from {listing(names, found or range(len(names)))}")
+        if channels[found[0]].is_axis:
             raise ValueError(f"channel {wanted!r} counts time or samples and is not a vibration signal")
-        return found[0]
+        return channels[found[0]]
 
-    signals = [channel for channel in channels if not channel.is_axis and not channel.is_text]
+    signals = [i for i, each in enumerate(channels) if not (each.is_axis or each.is_text or each.is_rate)]
+    signals = [i for i in signals if len(channels[i].head) >= _SHORTEST_SIGNAL] or signals
     if not signals:
         raise ValueError("no signal was found: no column of numbers other than a time or an index")
-    if len(signals) == 1:
-        return signals[0]
-    if preferred is not None and len(found := _named(signals, preferred, whole_words=True)) == 1:
-        return found[0]
-    raise ValueError(
-        f"several channels could be the signal: {_listing(channels, signals)}; "
-        "choose one with --channel, channel= or the manifest's channel column"
-    )
+    if len(signals) > 1 and preferred is not None:
+        # The unit may differ from that of the training files, and a part of a word would be a guess.
+        for name in (preferred, re.sub(r"\s*(\(.*\)|\[\D*\])$", "", preferred)):
+            if len(found := [i for i in _named(names, name, whole_words=True) if i in signals]) == 1:
+                return channels[found[0]]
+    if len(signals) > 1:
+        raise ValueError(
+            f"several channels could be the signal: {listing(names, signals)}; "
+            "choose one with --channel, channel= or the manifest's channel column"
+        )
+    return channels[signals[0]]
 
 
-def _matches(channels: list[Channel], wanted: int | str) -> list[Channel]:
+def matching_names(names: Sequence[str | None], wanted: int | str) -> list[int]:
+    """The positions that an index, a name or a part of a name stands for."""
     if isinstance(wanted, str):
         if not wanted.strip().isdecimal():
-            return _named(channels, wanted)
-        if named := [channel for channel in channels if channel.name == wanted.strip()]:
+            return _named(names, wanted)
+        if named := [i for i, name in enumerate(names) if name == wanted.strip()]:
             return named
-    return [channels[int(wanted)]] if 0 <= int(wanted) < len(channels) else []
+    return [int(wanted)] if 0 <= int(wanted) < len(names) else []
 
 
-def _named(channels: list[Channel], wanted: str, *, whole_words: bool = False) -> list[Channel]:
-    """The closest matches in any letter case: the whole name, else words of it, else any part."""
+def listing(names: Sequence[str | None], shown: Sequence[int]) -> str:
+    labels = [f"{i} ({names[i]})" if names[i] else str(i) for i in shown]
+    return ", ".join(labels[:16]) + (f" and {len(labels) - 16} more" if len(labels) > 16 else "")
+
+
+def _named(names: Sequence[str | None], wanted: str, *, whole_words: bool = False) -> list[int]:
+    """The closest matches in any letter case: the whole name, else its words however joined, else any part."""
     text = re.escape(wanted.strip())
-    patterns = [rf"^{text}$", rf"(?<![^\W_]){text}(?![^\W_])"] + ([] if whole_words else [text])
+    words = r"[\s_]*".join(map(re.escape, re.sub(r"[\s_]", "", wanted)))
+    patterns = [rf"^{text}$", rf"^{words}$", rf"(?<![^\W_]){words}(?![^\W_])"] + ([] if whole_words else [text])
     for pattern in patterns:
-        if found := [each for each in channels if each.name and re.search(pattern, each.name, re.IGNORECASE)]:
+        if found := [i for i, name in enumerate(names) if name and re.search(pattern, name, re.IGNORECASE)]:
             return found
     return []
-
-
-def _listing(channels: list[Channel], shown: list[Channel]) -> str:
-    labels = [f"{i} ({each.name})" if each.name else str(i) for i, each in enumerate(channels) if each in shown]
-    return ", ".join(labels[:16]) + (f" and {len(labels) - 16} more" if len(labels) > 16 else "")

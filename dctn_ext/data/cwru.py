@@ -1,10 +1,12 @@
 """What is known of the Case Western Reserve University Bearing Data Center's files, which go by number alone."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from dctn_ext.data.channels import Contents
+from dctn_ext.data.channels import Channel
 from dctn_ext.data.dataset import Entry
+from dctn_ext.data.rates import Rate
 
 DEFAULT_SELECTION = "the 12 kHz drive-end faults of 0.007 to 0.021 inch (outer race at 6:00) and the normal files"
 
@@ -51,15 +53,16 @@ def sampling_rate(number: int) -> float:
     return 48000.0 if number in _FAULTS_AT_48_KHZ | _fours(97) else 12000.0
 
 
-def with_known_facts(path: Path, contents: Contents) -> Contents:
+def with_known_facts(path: Path, channels: list[Channel]) -> list[Channel]:
     """`contents` with its rate and without other files' stray variables, if both its name and variables are CWRU's."""
     number = file_number(path)
-    variables = [(int(match[1]), each) for each in contents.channels if (match := _VARIABLE.fullmatch(each.name or ""))]
+    variables = [(int(match[1]), each) for each in channels if (match := _VARIABLE.fullmatch(each.name or ""))]
     if number is None or not variables:
-        return contents
+        return channels
     # Some files hold their signals under another number, so only a file that has its own drops the others.
     own = [channel for owner, channel in variables if owner == number] or [channel for _, channel in variables]
-    return Contents(own, contents.rates | {f"CWRU's file number {number}": sampling_rate(number)})
+    rate = Rate(f"CWRU's file number {number}", (sampling_rate(number),))
+    return [replace(each, rates=(*each.rates, rate)) for each in own]
 
 
 def list_folder(folder: Path) -> tuple[list[Entry], dict[str, str]]:

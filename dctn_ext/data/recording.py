@@ -1,13 +1,18 @@
 """One channel of vibration with its sampling rate."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+
+from dctn_ext.data.blocks import Spool, block_size, release
+from dctn_ext.data.quality import clipped_share, dead_stretch
+from dctn_ext.data.resampling import Resampled
 
 # Anti-aliasing filters take the top tenth of a recorder's band anyway, so little is missing down to this share.
 LOWEST_RATE_RATIO = 0.9
@@ -25,7 +30,7 @@ class Recording:
     """A vibration signal.
 
     Attributes:
-        signal: The samples, shape (T,), in any unit.
+        signal: The samples, shape (T,), in any unit. A long one that was read from a file is a read-only map.
         fs: The sampling rate in Hz.
         channel: The signal's name in its file, if it has one.
         source: What messages call the recording, usually its path.
@@ -48,6 +53,11 @@ class Recording:
         """The length in seconds."""
         return len(self.signal) / self.fs
 
+    @cached_property
+    def clipped(self) -> float:
+        """The share of samples that are cut off at the recorder's range; 0 for a sound recording."""
+        return clipped_share(self.signal)
+
     def cut(self, sample: int) -> tuple["Recording", "Recording"]:
         """The part before `sample`, and the part from it on."""
         return (
@@ -57,41 +67,55 @@ class Recording:
 
     def resample(self, fs: float) -> "Recording":
         """The recording at `fs` Hz, low-passed against aliasing. The ratio of the rates is met to 0.05%."""
-        if self.fs < LOWEST_RATE_RATIO * checked_rate(fs):
-            raise ValueError(
-                f"{self.source}: sampled at {self.fs:g} Hz, it cannot hold the band of a model at {fs:g} Hz; "
-                "record faster, or train at the lower rate"
-            )
-        ratio = 1 / Fraction(self.fs / fs).limit_denominator(1000)
-        if ratio == 1:
+        resampled = self._at_rate(fs)
+        if resampled.is_unchanged:
             return replace(self, fs=fs)
-        from scipy.signal import resample_poly  # slow to import, and most recordings do not need it
-
-        # Taking out the mean keeps a sensor's offset from ringing at the ends and rippling between the phases.
-        signal = resample_poly(self.signal.astype(np.float64), ratio.numerator, ratio.denominator, padtype="mean")
-        return replace(self, signal=signal, fs=fs)
+        spool, size = Spool(), self._block_size(fs)
+        for start in range(0, len(resampled), size):
+            spool.append(resampled.stretch(start, start + size))
+            release(self.signal)
+        return replace(self, signal=spool.finish(), fs=fs)
 
     def windows(self, length: int, *, hop: int | None = None, fs: float | None = None) -> np.ndarray:
         """A read-only view (N, length) of windows `hop` samples apart, after resampling to `fs` Hz.
 
         By default the windows touch without overlap. Samples after the last whole window are left out.
         """
+        hop, fs = self._checked_windowing(length, hop, fs)
+        return sliding_window_view(self.resample(fs).signal, length)[::hop]
+
+    def window_blocks(self, length: int, *, hop: int | None = None, fs: float | None = None) -> Iterator[np.ndarray]:
+        """The same windows in successive (n, length) views, in memory that does not grow with the recording."""
+        hop, fs = self._checked_windowing(length, hop, fs)
+        resampled, count = self._at_rate(fs), max(1, self._block_size(fs) // hop)
+        for start in range(0, len(resampled) - length + 1, count * hop):
+            yield sliding_window_view(resampled.stretch(start, start + (count - 1) * hop + length), length)[::hop]
+            release(self.signal)
+
+    def _at_rate(self, fs: float) -> Resampled:
+        if self.fs < LOWEST_RATE_RATIO * checked_rate(fs):
+            raise ValueError(
+                f"{self.source}: sampled at {self.fs:g} Hz, it cannot hold the band of a model at {fs:g} Hz; "
+                "record faster, or train at the lower rate"
+            )
+        return Resampled(self.signal, fs / self.fs)
+
+    def _block_size(self, fs: float) -> int:
+        """How many samples at `fs` Hz come from one block of the signal."""
+        return max(1, int(block_size(self.signal) * fs / self.fs))
+
+    def _checked_windowing(self, length: int, hop: int | None, fs: float | None) -> tuple[int, float]:
         fs = self.fs if fs is None else checked_rate(fs)
         hop = length if hop is None else hop
         if min(length, hop) < 1:
             raise ValueError(f"length and hop must be at least 1 sample, not {length} and {hop}")
         seconds = length / fs
-        if round(self.duration * fs) < length or len(signal := self.resample(fs).signal) < length:
+        if len(self._at_rate(fs)) < length:
             raise ValueError(f"{self.source}: {self.duration:.3g} s is shorter than one window of {seconds:.3g} s")
-        self._refuse_dropout(seconds)
-        return sliding_window_view(signal, length)[::hop]
-
-    def _refuse_dropout(self, seconds: float) -> None:
-        """Scaling would blow a dead stretch up into a signal. It is sought here because resampling blurs it."""
-        repeats = np.concatenate([[False], self.signal[1:] == self.signal[:-1], [False]])
-        edges = np.flatnonzero(repeats[1:] != repeats[:-1])
-        for first, last in edges.reshape(-1, 2)[edges[1::2] - edges[::2] + 1 >= round(seconds * self.fs)]:
+        # Scaling would blow a dead stretch up into a signal. It is sought here because resampling blurs it.
+        if dead := dead_stretch(self.signal, round(seconds * self.fs)):
+            first, last = (self.start + sample / self.fs for sample in dead)
             raise ValueError(
-                f"{self.source}: the signal is constant from {self.start + first / self.fs:.3f} s "
-                f"to {self.start + last / self.fs:.3f} s; cut that stretch out"
+                f"{self.source}: the signal is constant from {first:.3f} s to {last:.3f} s; cut that stretch out"
             )
+        return hop, fs

@@ -108,7 +108,7 @@ REFUSED = {
     "may be one number or two columns": "1,5\n2,25\n1,75\n",
     "thousands": "a\n1.280\n-264\n2.112\n",
     r"several channels .* 1 \(x\), 2 \(y\)": table("{t:.7f},{x},0", "time,x,y"),
-    "not UTF-8": TIMED.encode("utf-16"),
+    "not text": bytes(range(256)),
 }
 
 

@@ -1,18 +1,65 @@
-"""One reader for each file format. A reader returns all that the file holds; `read_recording` chooses from it."""
+"""One reader for each file format, imported with its library when a file needs it.
 
-from collections.abc import Callable
+A reader's `open_file` is a context in which the file's channels can be read. `read_recording` chooses among them.
+"""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
-from dctn_ext.data.channels import Contents
-from dctn_ext.data.formats.matlab import read_matlab
-from dctn_ext.data.formats.npy import read_npy
-from dctn_ext.data.formats.text import read_text
+from dctn_ext.data.channels import Channel
+from dctn_ext.data.errors import MOST_CHANNELS, check_limit, parsing
 
-_READERS: dict[str, Callable[[Path], Contents]] = {".mat": read_matlab, ".npy": read_npy}
+_GIB = 2**30
 
 
-def read_contents(path: Path) -> Contents:
-    """Read `path` by its extension. Text tables go by any extension, or none."""
-    if path.stat().st_size == 0:
+class Format(NamedTuple):
+    module: str
+    kind: str
+    suffixes: tuple[str, ...]
+    most_bytes: int = 64 * _GIB  # less where the library takes the whole file into memory
+
+
+EXCEL = Format("excel", "Excel workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _GIB // 4)
+_TEXT = Format("text", "text table", ())
+_FORMATS = (
+    Format("matlab", "MATLAB file", (".mat",)),
+    Format("numpy_files", "NumPy file of plain numbers", (".npy", ".npz")),
+    Format("audio", "WAV or FLAC file", (".wav", ".wave", ".rf64", ".w64", ".flac")),
+    Format("parquet", "Parquet file", (".parquet", ".pq")),
+    Format("tdms", "TDMS file", (".tdms",)),
+    Format("uff", "UFF file", (".uff", ".unv", ".uff58"), _GIB // 2),
+    EXCEL,
+)
+
+
+def format_of(path: Path) -> Format:
+    """By the extension. Text tables go by any other, or none."""
+    return next((each for each in _FORMATS if path.suffix.lower() in each.suffixes), _TEXT)
+
+
+def check_file(path: Path, most_bytes: int) -> None:
+    """Refuse what is not a readable file of a fit size, before a library misnames the cause or waits on a pipe."""
+    size = path.stat().st_size
+    if not path.is_file():
+        raise OSError(errno.EINVAL, os.strerror(errno.EISDIR) if path.is_dir() else "Not a regular file", str(path))
+    path.open("rb").close()
+    if size == 0:
         raise ValueError("the file is empty")
-    return _READERS.get(path.suffix.lower(), read_text)(path)
+    check_limit(size, most_bytes, "bytes")
+
+
+@contextmanager
+def open_channels(path: Path) -> Iterator[list[Channel]]:
+    file_format = format_of(path)
+    check_file(path, file_format.most_bytes)
+    reader = import_module(f"{__name__}.{file_format.module}")
+    with ExitStack() as stack:
+        with parsing(file_format.kind):
+            channels = stack.enter_context(reader.open_file(path))
+        check_limit(len(channels), MOST_CHANNELS, "channels")
+        yield channels

@@ -1,0 +1,49 @@
+"""National Instruments' TDMS files."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dctn_ext.data.channels import Channel
+from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit, import_extra
+from dctn_ext.data.formats.arrays import Slices, Vectors
+from dctn_ext.data.rates import TIME_UNIT, Rate, rates_in_metadata, rates_of_step
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[list[Channel]]:
+    nptdms = import_extra("nptdms", "tdms")
+    import_extra("nptdms.log", "tdms").log_manager.set_level(logging.ERROR)  # its warning of a cut file is our error
+    # Given a path, the library would also trust an index file beside it, which may be stale.
+    with path.open("rb") as stream, nptdms.TdmsFile.open(stream) as file:
+        if file.file_status.incomplete_final_segment:
+            raise Refusal("the file is truncated: its last segment is incomplete")
+        found = [(group, each) for group in file.groups() for each in group.channels() if len(each) > 1]
+        found = [(group, each) for group, each in found if each.dtype.kind in "iufM"]
+        check_limit(len(found), MOST_CHANNELS, "channels")
+        several_groups = len({group.name for group, _ in found}) > 1
+        sources: dict[tuple[str, int], Vectors] = {}
+        channels = []
+        for group, each in found:
+            unit = str(each.properties.get("wf_xunit_string") or "s")
+            if re.fullmatch(TIME_UNIT, unit, re.IGNORECASE):
+                name = f"{group.name}.{each.name}" if several_groups else each.name
+                rates = _rates(unit, each.properties, group.properties, file.properties)
+                source = sources.setdefault((group.name, len(each)), Vectors())
+                channels.append(source.add(name, Slices(len(each), each.__getitem__), rates))
+        if found and not channels:
+            raise Refusal(f"its channels run over {unit}, so it holds no time record")
+        yield channels
+
+
+def _rates(unit: str, own: dict[str, Any], *around: dict[str, Any]) -> list[Rate]:
+    """What the channel's properties state, or else its group's, or else the file's."""
+    step = float(own.get("wf_increment", 1))
+    rates = [] if (step, unit) == (1, "s") else rates_of_step("wf_increment", step, unit)  # 1 is LabVIEW's blank
+    rates += rates_in_metadata("property", own)
+    for properties in around:
+        rates = rates or rates_in_metadata("property", properties)
+    return rates

@@ -1,0 +1,52 @@
+"""Time records in the Universal File Format: its data sets 58 and 58b."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dctn_ext.data.channels import Channel
+from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit, import_extra
+from dctn_ext.data.formats.arrays import Vectors
+from dctn_ext.data.rates import TIME_UNIT, rates_of_step
+
+_GENERAL, _TIME_RESPONSE = 0, 1  # function types
+_TIME_AXIS = 17
+_OTHER_FUNCTIONS = {2: "an auto spectrum", 3: "a cross spectrum", 4: "a frequency response", 6: "a coherence"}
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[list[Channel]]:
+    file = import_extra("pyuff", "uff").UFF(str(path))
+    with path.open("rb") as stream:  # the library passes over a data set without its closing line
+        stream.seek(max(path.stat().st_size - 256, 0))
+        if not stream.read().rstrip(b" \r\n\x1a\0").endswith(b"    -1") or not file.get_n_sets():
+            raise Refusal("the file is truncated, or no UFF file: it does not end with a line of -1")
+    functions = [i for i, kind in enumerate(file.get_set_types()) if kind == 58]
+    check_limit(len(functions), MOST_CHANNELS, "functions")
+    headers = {i: file.read_sets(i, header_only=True) for i in functions}
+    records = [file.read_sets(i) for i, header in headers.items() if _is_time_record(header)]
+    if not records:
+        kinds = {_OTHER_FUNCTIONS.get(header["func_type"], "another function") for header in headers.values()}
+        raise Refusal(f"it holds {' and '.join(sorted(kinds)) or 'no data set 58'}, not a time record")
+    titles = [record["id1"] for record in records]
+    yield [channel for record in records for channel in _channels(record, titles.count(record["id1"]) > 1)]
+
+
+def _is_time_record(header: dict[str, Any]) -> bool:
+    over_time = header["func_type"] == _GENERAL and header["abscissa_spec_data_type"] == _TIME_AXIS
+    return (header["func_type"] == _TIME_RESPONSE or over_time) and header["ord_data_type"] in (2, 4)  # real
+
+
+def _channels(record: dict[str, Any], shares_title: bool) -> list[Channel]:
+    name = f"{record['id1']} node {record['rsp_node']} direction {record['rsp_dir']}" if shares_title else record["id1"]
+    count, source = record["num_pts"], Vectors()
+    if len(record["data"]) < count:
+        raise Refusal(f"the file is truncated: {name!r} has {len(record['data'])} of its {count} samples")
+    label = record["abscissa_axis_units_lab"].strip("[]() ")
+    unit = label if re.fullmatch(TIME_UNIT, label, re.IGNORECASE) else "s"
+    if not record["abscissa_spacing"]:  # each sample has its own time
+        return [source.add(name, record["data"][:count]), source.add(f"time ({unit})", record["x"][:count])]
+    rates = rates_of_step("the record's time step", record["abscissa_inc"], unit, doubt=5e-6)  # it has six digits
+    return [source.add(name, record["data"][:count], rates)]
