@@ -44,11 +44,14 @@ class Subband {
 
   explicit Subband(const Plan& plan) : plan_(plan) {}
 
-  Span span() const { return span_; }
-
   void reset(Span span) {
+    if (span.size() > room_) {
+      room_ = span.size();
+      data_ = buffer_.zeros(2 * (room_ + 2 * kMargin)) + 2 * kMargin;
+    } else {
+      std::fill_n(data_, 2 * span_.size(), Real(0));  // all else is still zero
+    }
     span_ = span;
-    data_ = buffer_.zeros(2 * (span.size() + 2 * kMargin)) + 2 * kMargin;
   }
 
   // Room for the values at `positions`, to be filled and then decimated.
@@ -147,6 +150,7 @@ class Subband {
 
   const Plan& plan_;
   Span span_{}, input_span_{};
+  Index room_ = -1;
   Buffer<Real> buffer_, input_buffer_;
   Real *data_ = nullptr, *input_ = nullptr;
 };

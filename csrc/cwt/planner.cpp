@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "../common/threads.h"
 #include "factorise.h"
 #include "resize.h"
 
@@ -86,11 +87,15 @@ class Planner {
 
   void write(const std::function<void*(Index)>& allocate) {
     memory_ = static_cast<char*>(allocate(bytes_));
-    std::memset(memory_, 0, bytes_);
+    const Index threads = threads_for(bytes_, fills_.size());
+    in_parallel(bytes_, threads, [&](Span piece, Index) { std::memset(memory_ + piece.begin, 0, piece.size()); });
     *at<Plan>(0) = plan_;
     std::copy(rows_.begin(), rows_.end(), at<Row>(plan_.row_table));
     std::copy(groups_.begin(), groups_.end(), at<Group>(plan_.group_table));
-    for (const auto& fill : fills_) fill();
+    // Tables grow along the list, so threads take them in turn.
+    in_parallel(threads, threads, [&](Span, Index thread) {
+      for (size_t i = thread; i < fills_.size(); i += threads) fills_[i]();
+    });
   }
 
  private:
@@ -165,20 +170,20 @@ class Planner {
   }
 
   void fill_analysis(const Filter& filter, const Split& split) {
-    taps_.assign(filter.length, split.sigma > 0 ? 0 : 1);
-    if (split.sigma > 0) add_gaussian({split.sigma, split.omega, 1, 0}, filter.first, 1, 1, kRun, taps_);
+    std::vector<Complex> taps(filter.length, split.sigma > 0 ? 0 : 1);
+    if (split.sigma > 0) add_gaussian({split.sigma, split.omega, 1, 0}, filter.first, 1, 1, kRun, taps);
     Real *re = at<Real>(filter.re), *im = at<Real>(filter.im);
-    for (const Complex tap : taps_) *re++ = tap.real(), *im++ = tap.imag();
+    for (const Complex tap : taps) *re++ = tap.real(), *im++ = tap.imag();
   }
 
   void fill_synthesis(const Filter& filter, const Morlet& wave, Index radius, Index stride) {
-    taps_.assign(2 * radius + 1, 0);
+    std::vector<Complex> taps(2 * radius + 1);
     const auto add = [&](double offset, double weight) {
-      add_gaussian(wave, radius * stride + wave.shift + offset, -stride, weight, kRun, taps_);
+      add_gaussian(wave, radius * stride + wave.shift + offset, -stride, weight, kRun, taps);
     };
     request_.integrated ? over_one_sample(wave, add) : add(0, 1);
     Real *re = at<Real>(filter.re), *im = at<Real>(filter.im);
-    for (const Complex tap : taps_) {
+    for (const Complex tap : taps) {
       *re++ = tap.real(), *im++ = -tap.imag();
       if (components_ == 2) *re++ = tap.imag(), *im++ = tap.real();
     }
@@ -191,7 +196,6 @@ class Planner {
   std::vector<Group> groups_;
   std::map<Index, Pool> pools_;
   std::vector<std::function<void()>> fills_;
-  std::vector<Complex> taps_;
   Index bytes_ = 0;
   char* memory_ = nullptr;
 };

@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import torch
@@ -28,9 +29,11 @@ def constant(make: Callable[..., tuple[Tensor, Any]], device: torch.device, *arg
     """The table and facts that make(*args) returns, with a copy of the table on `device`."""
     key = (make, device, args)
     with _lock:
+        if _captured and key in _captured:
+            return _captured[key]
         found = _recent.get(key)
         if found is None:
-            found = _recent[key] = _captured.get(key) or _upload(*make(*args), device)
+            found = _recent[key] = _upload(*make(*args), device)
             _trim()
         _recent.move_to_end(key)
         if found.on_device.is_cuda and torch.cuda.is_current_stream_capturing():
@@ -39,9 +42,13 @@ def constant(make: Callable[..., tuple[Tensor, Any]], device: torch.device, *arg
 
 
 def _upload(table: Tensor, facts: Any, device: torch.device) -> Constant:
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+    if device.type != "cuda":
+        return Constant(table, table, facts)
+    if torch.cuda.is_current_stream_capturing():
         raise RuntimeError("call the operator once with the same arguments before capturing it in a CUDA graph")
-    return Constant(table, table.to(device), facts)
+    # While torch.compile warms a CUDA graph up, this thread allocates from the graph's pool, where nothing may stay.
+    with ThreadPoolExecutor(1) as elsewhere:
+        return Constant(table, elsewhere.submit(table.to, device).result(), facts)
 
 
 def _trim() -> None:
