@@ -35,24 +35,49 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--out", type=Path, default="dctn-demo", metavar="DIR", help="folder (default: %(default)s)")
 
     train = add("train", "train a model on labelled recordings, and measure it on the last quarter of each")
-    train.add_argument(
-        "data", type=Path, metavar="DATA", help="a manifest, or a folder with manifest.csv or CWRU files"
-    )
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the .safetensors file to write")
-    train.add_argument("--model", type=str.lower, choices=("dctn", "elcnn"), default="dctn", help="default: dctn")
-    train.add_argument(
-        "--window",
-        type=_window,
-        metavar="LENGTH",
-        help="in samples (2048) or as a time (0.2s, 200ms); default: 0.1s for dctn and 4096 for elcnn",
+
+    evaluate = add("evaluate", "measure a model on every fold of a split, without saving it")
+    evaluate.add_argument(
+        "--split",
+        type=str.lower,
+        choices=("time", "bearing", "severity", "condition", "random"),
+        required=True,
+        help="what is held out; random is the papers' split of windows, which leaks",
     )
-    train.add_argument("--seed", type=_seed, default=0, metavar="N", help="the same seed repeats a model (default: 0)")
+    evaluate.add_argument("--repeats", type=_count, default=1, metavar="N", help="seeds to run (default: 1)")
+
+    download = add("download", "fetch a public set from its official host")
+    download.add_argument("name", type=str.lower, choices=("cwru", "dirg"))
+    download.add_argument("--out", type=Path, metavar="DIR", help="folder (default: the set's name)")
+    download.add_argument("--mirror", metavar="URL", help="another address that holds the same files")
+
+    for command in (train, evaluate):
+        command.add_argument(
+            "data", type=Path, metavar="DATA", help="a manifest, or a folder that holds one or a public set"
+        )
+        command.add_argument("--model", type=str.lower, choices=("dctn", "elcnn"), default="dctn", help="default: dctn")
+        command.add_argument(
+            "--window",
+            type=_window,
+            metavar="LENGTH",
+            help="in samples (2048) or as a time (0.2s, 200ms); default: 0.1s for dctn and 4096 for elcnn",
+        )
+        command.add_argument("--seed", type=_seed, default=0, metavar="N", help="a seed repeats a model (default: 0)")
+        command.add_argument(
+            "--select",
+            type=_selection,
+            action="append",
+            default=[],
+            metavar="KEY=VALUES",
+            help="use only these recordings, as in load=0,1 or rpm=1797; may be given for several keys",
+        )
 
     diagnose = add("diagnose", "print the fault type and severity of each recording")
     diagnose.add_argument("model", type=Path, metavar="MODEL", help="a file from dctn train")
-    diagnose.add_argument("files", nargs="+", metavar="FILE", help="a .mat, .npy or CSV recording")
+    diagnose.add_argument("files", nargs="+", metavar="FILE", help="a recording in any format that is read")
 
-    for command in (train, diagnose):
+    for command in (train, evaluate, diagnose):
         command.add_argument("--fs", type=_rate, metavar="HZ", help="the sampling rate, where it is not stated")
         command.add_argument(
             "--channel",
@@ -70,6 +95,19 @@ def _rate(text: str) -> float:
     if not re.fullmatch(r"(?!\d{1,3}\.\d{3}$)\d+(\.\d*)?(e\+?\d+)?", text) or not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be a positive number of Hz without grouping, like 12000, not {text!r}")
     return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000, not {text!r}")
+    return int(text)
+
+
+def _selection(text: str) -> tuple[str, str]:
+    key, _, values = text.partition("=")
+    if not key.strip() or not values.strip():
+        raise argparse.ArgumentTypeError(f"must be a key and its values, like load=0,1, not {text!r}")
+    return key, values
 
 
 def _seed(text: str) -> int:

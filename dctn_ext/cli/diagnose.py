@@ -5,7 +5,8 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from dctn_ext.analysis.diagnosis import Diagnosis, diagnose, model_rate
-from dctn_ext.cli.printing import BAD_INPUT, INPUT_ERRORS, describe, plain, print_error
+from dctn_ext.cli.printing import BAD_INPUT, INPUT_ERRORS, describe, plain, print_error, print_note
+from dctn_ext.cli.summaries import about_clipping
 from dctn_ext.data import read_recording
 from dctn_ext.training.model_file import load_predictor
 
@@ -24,8 +25,11 @@ def run(arguments: Namespace) -> int:
             if arguments.json:
                 print(json.dumps({"file": file, "error": describe(error)}), flush=True)
             continue
+        if recording.clipped:
+            print_note(about_clipping(recording))
         if arguments.json:
-            line = json.dumps({"file": file, **asdict(diagnosis), "channel": recording.channel, "fs": recording.fs})
+            read = {"channel": recording.channel, "fs": recording.fs, "clipped": recording.clipped}
+            line = json.dumps({"file": file, **asdict(diagnosis), **read})
         else:
             line = plain(f"{file}: {_in_words(diagnosis)}")
         print(line, flush=True)

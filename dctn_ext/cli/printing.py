@@ -19,7 +19,10 @@ def describe(error: Exception) -> str:
 
 
 def print_error(error: Exception) -> None:
-    print_note(f"dctn: {describe(error)}")
+    from dctn_ext.data.errors import BadFiles  # its package loads NumPy, which --help does without
+
+    for each in error.errors if isinstance(error, BadFiles) else [error]:
+        print_note(f"dctn: {describe(each)}")
 
 
 def print_note(text: str) -> None:

@@ -4,14 +4,15 @@ import json
 from argparse import Namespace
 
 from dctn_ext.cli.printing import plain, print_note
-from dctn_ext.data import Dataset, load_dataset, split_by_time
+from dctn_ext.cli.summaries import about_dataset
+from dctn_ext.data import load_dataset, split_by_time
 from dctn_ext.experiments.holdout import train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
 
 
 def run(arguments: Namespace) -> int:
     check_destination(arguments.out)
-    dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs)
+    dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs, select=dict(arguments.select))
     split = split_by_time(dataset.examples)
     window = arguments.window and arguments.window.samples(dataset.fs)
     folder = arguments.out.resolve().parent
@@ -20,7 +21,7 @@ def run(arguments: Namespace) -> int:
     save_predictor(predictor, arguments.out)
 
     lines = [
-        *_about(dataset),
+        *about_dataset(dataset),
         f"Classes: {', '.join(predictor.tree.leaves)}.",
         f"Trained {arguments.model.upper()} on {outcome.training_windows} windows of {predictor.window} samples.",
         f"Accuracy {outcome.accuracy:.1%} over {len(predictor.tree)} classes, fault type {outcome.type_accuracy:.1%}, "
@@ -57,14 +58,3 @@ def run(arguments: Namespace) -> int:
     }
     print(json.dumps(result))
     return 0
-
-
-def _about(dataset: Dataset) -> list[str]:
-    lines = [f"Read {len(dataset.examples)} recordings from {dataset.description}."]
-    if faster := sum(example.recording.fs > dataset.fs for example in dataset.examples):
-        lines.append(f"Resampled {faster} of them to {dataset.fs:g} Hz, the lowest rate in the data.")
-    for reason in dict.fromkeys(dataset.left_out.values()):
-        lines.append(
-            f"Left out ({reason}): " + ", ".join(name for name, why in dataset.left_out.items() if why == reason)
-        )
-    return lines

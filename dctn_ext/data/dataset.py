@@ -3,13 +3,17 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dctn_ext.data.geometry import Geometry
 from dctn_ext.data.labels import class_name
 from dctn_ext.data.recording import Recording
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A labelled file that is not read yet: a row of a manifest, or a file of a public set."""
+    """A labelled file that is not read yet: a row of a manifest, or a file of a public set.
+
+    `facts` are further values to select it by, such as its load.
+    """
 
     file: Path
     type: str
@@ -19,6 +23,8 @@ class Entry:
     rpm: float | None = None
     bearing: str | None = None
     condition: str | None = None
+    geometry: Geometry | None = None
+    facts: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Example:
     rpm: float | None = None
     bearing: str | None = None
     condition: str | None = None
+    geometry: Geometry | None = None
 
     @property
     def label(self) -> str:
@@ -57,6 +64,13 @@ class Dataset:
     def fs(self) -> float:
         """The lowest sampling rate in Hz: the band that every example holds."""
         return min(example.recording.fs for example in self.examples)
+
+    @property
+    def healthy(self) -> str | None:
+        """The type that means no fault: it is named so, or it is the only one without a severity."""
+        named = [name for name in self.tree if name in ("normal", "healthy", "good", "ok", "baseline")]
+        ungraded = [name for name, leaves in self.tree.items() if leaves == [name]]
+        return named[0] if named else ungraded[0] if len(ungraded) == 1 else None
 
     @property
     def tree(self) -> dict[str, list[str]]:

@@ -28,5 +28,13 @@ class Geometry:
             "cage": cage,
         }
 
+    @classmethod
+    def from_orders(cls, inner: float, outer: float, ball: float) -> "Geometry":
+        """The bearing that has these `orders`, with diameters in units of the element's."""
+        ratio = (inner - outer) / (inner + outer)
+        pitch = ball / (1 - ratio**2)
+        return cls(round(inner + outer), 1.0, pitch, math.degrees(math.acos(min(ratio * pitch, 1))))
+
 
 SKF_6205 = Geometry(elements=9, element_diameter=7.94, pitch_diameter=39.04)
+SKF_6203 = Geometry(elements=8, element_diameter=6.746, pitch_diameter=28.499)

@@ -1,43 +1,107 @@
 """From a manifest or a folder to a `Dataset`."""
 
+from collections.abc import Callable, Mapping
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from dctn_ext.data import cwru
 from dctn_ext.data.dataset import Dataset, Entry, Example
+from dctn_ext.data.errors import BadFiles
 from dctn_ext.data.manifest import read_manifest
+from dctn_ext.data.rates import Rate
 from dctn_ext.data.reading import read_recording
+from dctn_ext.data.recording import Recording, checked_rate
+from dctn_ext.data.selection import select_entries
+from dctn_ext.data.sets import adapter, cwru, dirg, spectra_quest
+
+_MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", "")
+_MOST_FILES = 100_000  # that are searched for a public set
 
 
-def load_dataset(path: str | PathLike[str], *, channel: str | None = None, fs: float | None = None) -> Dataset:
-    """Read the recordings of a manifest, of a folder that holds ``manifest.csv``, or of a folder of CWRU files.
+def load_dataset(
+    path: str | PathLike[str],
+    *,
+    channel: str | None = None,
+    fs: float | None = None,
+    select: Mapping[str, object] | None = None,
+) -> Dataset:
+    """Read the recordings of a manifest, or of a folder that holds one or a public set.
 
-    `channel` and `fs` serve the manifest rows that give none. For CWRU, `channel` replaces the drive end.
+    Args:
+        channel, fs: For the manifest rows that give none. In a public set, `channel` replaces the usual sensor.
+        select: The values to keep for each key, as in ``{"load": [0, 1], "rpm": 1797}``.
     """
-    path = Path(path)
-    left_out: dict[str, str] = {}
-    manifest = (
-        next((each for each in path.iterdir() if each.name.lower() == "manifest.csv"), None) if path.is_dir() else path
-    )
-    if manifest is not None:
+    path, left_out = Path(path), dict[str, str]()
+    read: Callable[[Entry], Recording]
+    if path.is_dir() and adapter.is_built_set(path):
+        built, given = adapter.BuiltSet(path, channel), [Rate("the given fs", (checked_rate(fs),))] if fs else []
+        entries, description, read = built.entries, built.description, lambda entry: built.read(entry, given)
+    elif manifest := _manifest(path):
         entries, description = read_manifest(manifest), f"the manifest {manifest}"
-        wanted = [entry.channel or channel for entry in entries]
+        read = lambda entry: read_recording(entry.file, entry.channel or channel, entry.fs or fs)  # noqa: E731
     else:
-        (entries, left_out), description = cwru.list_folder(path), f"CWRU, {cwru.DEFAULT_SELECTION}"
-        wanted = [channel or entry.channel for entry in entries]
-        if not entries:
-            raise ValueError(
-                f"{path}: found neither a manifest.csv (a row for each recording, with the columns file, type, "
-                f"severity and fs) nor, from CWRU, {cwru.DEFAULT_SELECTION}"
-            )
-    examples = [_read(entry, name, fs) for entry, name in zip(entries, wanted, strict=True)]
+        entries, description, left_out = _public_set(path)
+        read = lambda entry: read_recording(entry.file, channel or entry.channel, fs or entry.fs)  # noqa: E731
+
+    is_cwru = description == cwru.NAME
+    entries, reasons = select_entries(entries, select or {}, cwru.DEFAULTS if is_cwru else {})
+    left_out |= {entry.file.name: reason for entry, reason in reasons.items()}
+    if not entries:
+        raise ValueError(f"{path}: no recording is left, as {next(iter(reasons.values()))}; change --select")
+    entries = cwru.with_sensor(entries) if is_cwru else entries
+    examples = _read_all(entries, read)
+    wanted = [(channel or entry.channel) if is_cwru else (entry.channel or channel) for entry in entries]
     shared = _shared_name([example.recording.channel for example in examples]) or _shared_name(wanted)
     return Dataset(examples, description, shared, left_out)
 
 
-def _read(entry: Entry, channel: str | None, fs: float | None) -> Example:
-    recording = read_recording(entry.file, channel, entry.fs or fs)
-    return Example(recording, entry.type, entry.severity, entry.rpm, entry.bearing, entry.condition)
+def _manifest(path: Path) -> Path | None:
+    if not path.is_dir():
+        return path
+    names = [f"manifest{suffix}" for suffix in _MANIFEST_SUFFIXES]
+    found = sorted(each for each in path.iterdir() if each.name.lower() in names)
+    if len(found) > 1:
+        raise ValueError(f"{path}: holds both {found[0].name} and {found[1].name}; give the path of one")
+    return found[0] if found else None
+
+
+def _public_set(folder: Path) -> tuple[list[Entry], str, dict[str, str]]:
+    """The entries of the one set at any depth, its name, and why each other file of their kind is left out."""
+    files = sorted(islice(folder.rglob("*"), _MOST_FILES + 1))
+    if len(files) > _MOST_FILES:
+        raise ValueError(f"{folder}: holds no manifest, and more than {_MOST_FILES:,} files; give the set's own folder")
+    sets = {each.NAME: list(filter(None, map(each.entry_of, files))) for each in (cwru, dirg, spectra_quest)}
+    names = [name for name, entries in sets.items() if entries]
+    if len(names) > 1:
+        raise ValueError(f"{folder}: holds files of {' and '.join(names)}; give the folder of one set")
+    if not names:
+        raise ValueError(
+            f"{folder}: found neither a manifest.csv (a row for each recording, with the columns file, type, "
+            f"severity and fs) nor files of {', '.join(sets)}"
+        )
+    entries, first = sets[names[0]], dict[str, Entry]()
+    known, suffix = {entry.file for entry in entries}, entries[0].file.suffix
+    unknown = (file for file in files if file.suffix == suffix and file not in known)
+    left_out = {file.name: f"not a labelled vibration file of {names[0]}" for file in unknown}
+    for entry in entries:
+        if (kept := first.setdefault(entry.facts.get("number", entry.file.name), entry)) is not entry:
+            left_out[str(entry.file.relative_to(folder))] = f"a copy of {kept.file.name}"
+    in_order = sorted(first.values(), key=lambda entry: (entry.type != "normal", entry.type, entry.severity or ""))
+    return in_order, names[0], left_out
+
+
+def _read_all(entries: list[Entry], read: Callable[[Entry], Recording]) -> list[Example]:
+    examples, errors = [], list[Exception]()
+    for each in entries:
+        try:
+            examples.append(
+                Example(read(each), each.type, each.severity, each.rpm, each.bearing, each.condition, each.geometry)
+            )
+        except (ValueError, OSError) as error:
+            errors.append(error)
+    if errors:
+        raise BadFiles(errors)
+    return examples
 
 
 def _shared_name(names: list[str | None]) -> str | None:

@@ -2,34 +2,50 @@
 
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from dctn_ext.data.dataset import Entry
-from dctn_ext.data.delimited import GROUPED_NUMBER, MISSING, Row, split_rows, to_number
+from dctn_ext.data.delimited import GROUPED_NUMBER, MISSING, Row, open_text, split_rows, to_number
+from dctn_ext.data.errors import parsing
+from dctn_ext.data.formats import EXCEL, check_file, format_of
 
 _REQUIRED = ("file", "type", "severity")
 _COLUMNS = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition")
+_MOST_BYTES = 2**26
 
 
 def read_manifest(path: Path) -> list[Entry]:
     """The entries of the manifest at `path`, whose files are relative to it."""
     try:
-        header, rows = _table(path.read_text(encoding="utf-8-sig").split("\n"))
+        header, rows = _table(path)
         entries = {row.line: _entry(row, header, path.parent) for row in rows}
         if not entries:
             raise ValueError("it lists no recordings")
         _refuse_contradictions(entries)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: not UTF-8 text; save the manifest as CSV UTF-8") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     return list(entries.values())
 
 
-def _table(lines: list[str]) -> tuple[list[str], list[Row]]:
+def _readings(path: Path) -> Iterator[list[Row]]:
+    """Each sheet of a workbook, or a text split at each delimiter."""
+    check_file(path, _MOST_BYTES)
+    if format_of(path) is EXCEL:
+        from dctn_ext.data.formats.excel import read_sheets
+
+        with parsing(EXCEL.kind):
+            sheets = read_sheets(path)
+        yield from sheets.values()
+    else:
+        with open_text(path) as file:
+            lines = file.read().split("\n")
+        yield from (split_rows(lines, delimiter) for delimiter in (",", ";", "\t", "|", None))
+
+
+def _table(path: Path) -> tuple[list[str], list[Row]]:
     """The column names and the rows below them. The header shows the delimiter, and any title above is passed over."""
-    for delimiter in (",", ";", "\t", "|", None):
-        rows = split_rows(lines, delimiter)
+    for rows in _readings(path):
         for position, row in enumerate(rows):
             names = [re.sub(r"[\s_]*[(\[]?(hz|1/min)[)\]]?$", "", cell.lower()) for cell in row.cells]
             if set(_REQUIRED) <= set(names):
@@ -61,6 +77,7 @@ def _entry(row: Row, header: list[str], folder: Path) -> Entry:
         rpm=_quantity(cells, "rpm", "rpm", row.line),
         bearing=cells.get("bearing"),
         condition=cells.get("condition"),
+        facts={name: cells.get(name, "") for name in header if name and name not in _COLUMNS},
     )
 
 

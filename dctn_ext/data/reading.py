@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dctn_ext.data import cwru
 from dctn_ext.data.blocks import MOST_IN_MEMORY, Spool
 from dctn_ext.data.channels import Channel, choose_channel
 from dctn_ext.data.errors import parsing
@@ -13,6 +12,7 @@ from dctn_ext.data.formats import format_of, open_channels
 from dctn_ext.data.quality import extremes
 from dctn_ext.data.rates import Rate, nearest_names, rates_in_metadata, settle_rate
 from dctn_ext.data.recording import Recording, checked_rate
+from dctn_ext.data.sets import cwru, dirg
 from dctn_ext.data.times import rates_of_times
 
 
@@ -39,7 +39,7 @@ def read_recording(
     given = [] if fs is None else [Rate("the given fs", (checked_rate(fs),))]
     try:
         with open_channels(Path(path)) as channels:
-            channels = cwru.with_known_facts(Path(path), channels)
+            channels = dirg.with_known_facts(cwru.with_known_facts(Path(path), channels))
             chosen = choose_channel(channels, channel, preferred_channel)
             return read_channel(chosen, channels, given, str(path), format_of(Path(path)).kind)
     except ValueError as error:

@@ -155,3 +155,20 @@ def test_demo(dctn, tmp_path):
     assert imread(tmp_path / "new folder" / "demo.png").std() > 0.1
     suggested = shlex.split(result.out.partition("Try next: dctn")[2])
     assert "inner, severity mild" in dctn(*suggested).out
+
+
+@pytest.mark.parametrize("split", ["time", "random"])
+def test_evaluate(dctn, split):
+    result = dctn("evaluate", *TRAIN[1:], "--split", split, "--select", "type=normal,inner", "--json")
+    (report,) = result.objects
+    assert (report["split"], report["accuracy"], report["false_alarms"], len(report["folds"])) == (split, 1, 0, 4)
+    assert report["confusion"]["inner/007"] == {"normal": 0, "inner/007": report["held_out_windows"] // 2}
+    assert "says nothing about another" in result.err
+
+
+def test_clipping_is_reported(dctn, tmp_path):
+    signal = np.load("inner.npy")
+    np.save(path := tmp_path / "clipped.npy", signal.clip(*np.quantile(signal, [0.01, 0.99])))
+    result = dctn("diagnose", "model", path, "inner.npy", "--fs", 12000, "--json")
+    assert [line["clipped"] for line in result.objects] == pytest.approx([0.02, 0])
+    assert "2% of the samples are clipped" in result.err

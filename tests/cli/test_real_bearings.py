@@ -15,8 +15,8 @@ def test_cwru(dctn, model, tmp_path):
     (report,) = result.objects
     assert report["accuracy"] >= 0.99
     assert (len(report["classes"]), report["fs"], report["split"]) == (10, 12000, "time")
-    assert "Left out (48 kHz fault): 174.mat" in result.err
-    assert "Left out (0.028 inch fault): 3001.mat, 3005.mat" in result.err
+    assert "Left out (fs=48000 is not selected): 174.mat" in result.err
+    assert "Left out (severity=028 is not selected): 3005.mat, 3001.mat" in result.err
 
     # The held-out end of a recording, as another recorder would give it: faster, in other units and with an offset.
     end = read_recording(DATA / "cwru" / "209.mat", "DE").signal[-24000:]

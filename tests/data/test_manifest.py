@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from dctn_ext.data import load_dataset
@@ -28,6 +29,8 @@ FORMS = {
     "title, empty rows and trailing separators": "Rig 4, spring\n\n" + CLEAN.replace("\n", ",,\n,,,\n"),
     "letter case and units": CLEAN.replace("file,type,severity,fs", "File,TYPE,Severity,Fs (Hz)"),
     "a type in another case": CLEAN.replace("inner,014", "Inner,014"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": ("Prüfstand\n" + CLEAN).encode("cp1252"),
     "backslashes": CLEAN.replace("/", "\\"),
     "no severity spelled out": CLEAN.replace("normal,", "normal,N/A"),
     "rates as typed": CLEAN.replace("48000", "48 000 Hz"),
@@ -53,7 +56,7 @@ REFUSED = {
     "lists no recordings": "file,type,severity\n",
     "line 3: there is no file .*x.npy": CLEAN.replace("b.npy", "x.npy"),
     "line 2: the type is missing": CLEAN.replace("normal", ""),
-    "line 2: the type .* control character": CLEAN.replace("normal", "normal\0"),
+    "line 2: the type .* control character": CLEAN.replace("normal", "normal\a"),
     "line 3 has 5 values": CLEAN.replace("48000", "48,000"),
     "line 3: the mark in fs '48.000' is ambiguous": CLEAN.replace("48000", "48.000"),
     "line 3: fs must be a positive number": CLEAN.replace("48000", "48k"),
@@ -62,7 +65,6 @@ REFUSED = {
     "only one has a severity": CLEAN.replace("014", ""),
     "one severity as '007' and '7'": CLEAN.replace("014", "7"),
     "b.npy: the sampling rate is not stated": CLEAN.replace("48000", ""),
-    "not UTF-8": CLEAN.replace("inner", "außen").encode("cp1252"),
 }
 
 
@@ -84,3 +86,19 @@ def test_optional_columns_and_defaults(load, tmp_path):
 def test_a_folder_without_labels_says_what_it_needs(tmp_path):
     with pytest.raises(ValueError, match=r"neither a manifest\.csv"):
         load_dataset(tmp_path)
+
+
+def test_a_workbook_and_a_selection(load, tmp_path):
+    rows = [["raw/a.npy", "normal", None, 12000, 0], ["raw\\b.npy", "inner", "007", 12000, 0]]
+    table = pd.DataFrame(
+        [*rows, ["raw/c.npy", "inner", "007", 12000, 1]], columns=["File", "Type", "Severity", "fs", "Load"]
+    )
+    table.to_excel(tmp_path / "manifest.xlsx", startrow=2, startcol=1, index=False)
+    dataset = load_dataset(tmp_path, select={"load": 0})
+    assert [each.label for each in dataset.examples] == ["normal", "inner/007"]
+    assert dataset.left_out == {"c.npy": "load=1 is not selected"}
+
+
+def test_every_bad_file_is_named(load):
+    with pytest.raises(ValueError, match=r"a.npy: the sampling rate.*\n.*c.npy: the sampling rate"):
+        load(CLEAN.replace("12000", ""))

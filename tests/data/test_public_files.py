@@ -1,10 +1,9 @@
 import csv
-from pathlib import Path
 
 import pytest
 
 from dctn_ext import read_recording
-from dctn_ext.data import cwru
+from dctn_ext.data.sets import cwru
 from tests.public_data import DATA, needs_data
 
 pytestmark = needs_data
@@ -23,25 +22,34 @@ pytestmark = needs_data
         ("formats/REC3603_ch2.txt", {}, 37888, 25600),
         ("formats/I_1000_1.mat", {}, 262144, 20000),
         ("formats/InnerRaceFault_vload_1.mat", {}, 146484, 48828),
+        ("formats/raw1.tdms", {"channel": "Second"}, 2000, 50000),
+        ("formats/Sample_UFF58b_bin.uff", {}, 79292, 65536),
     ],
 )
 def test_real_files(name, options, samples, fs):
     recording = read_recording(DATA / name, **options)
     assert (recording.signal.shape, recording.fs) == ((samples,), fs)
+    assert not recording.clipped
 
 
-def test_cwru_facts_agree_with_the_catalogue_of_all_files(tmp_path):
-    rows = {row["file"]: row for row in csv.DictReader((DATA / "cwru-catalogue.csv").read_text().splitlines())}
-    assert {f"{number}.mat" for number in range(4000) if cwru.file_number(Path(f"{number}.mat"))} == set(rows)
-    for name, row in rows.items():
-        assert cwru.sampling_rate(cwru.file_number(Path(name))) == float(row["fs"])
-        (tmp_path / name).touch()
+def test_a_frequency_response_is_refused():
+    with pytest.raises(ValueError, match="a frequency response, not a time record"):
+        read_recording(DATA / "formats/non_ascii_header.uff")
 
-    entries, left_out = cwru.list_folder(tmp_path)
-    assert (len(entries), len(left_out)) == (40, 121)
-    patterns = {"normal": "Normal", "inner": "IR{}", "ball": "B{}", "outer": "OR{}@6"}
-    for entry in entries:
-        row = rows[entry.file.name]
-        assert row["native_label"] == f"{patterns[entry.type].format(entry.severity)}_{row['load_hp']}"
-        assert (entry.rpm, entry.condition) == (float(row["rpm"]), f"{row['load_hp']} hp")
-        assert entry.type == "normal" or (row["fs"], row["fault_end"]) == ("12000", "DE")
+
+@pytest.mark.parametrize("name", ["raw1.tdms", "Sample_UFF58b_bin.uff"])
+def test_real_files_cut_short(tmp_path, name):
+    (tmp_path / name).write_bytes((DATA / "formats" / name).read_bytes()[:-1001])
+    with pytest.raises(ValueError, match="truncated"):
+        read_recording(tmp_path / name, 0)
+
+
+def test_cwru_facts_agree_with_the_catalogue_of_all_files():
+    rows = list(csv.DictReader((DATA / "cwru-catalogue.csv").read_text().splitlines()))
+    assert len(rows) == len(cwru.catalogue()) == 161
+    patterns = {"normal": "Normal_{load}", "inner": "IR{severity}_{load}", "ball": "B{severity}_{load}"}
+    for row, (number, ours) in zip(rows, cwru.catalogue().items(), strict=True):
+        label = patterns.get(ours["type"], "OR{severity}@{position}_{load}").format(**ours)
+        assert (f"{number}.mat", label, ours["fs"], ours["end"], ours["sha256"]) == tuple(
+            row[key] for key in ("file", "native_label", "fs", "fault_end", "sha256")
+        )

@@ -57,6 +57,9 @@ FORMS = {
     "comma and space": table("{t:.7f}, {x}", "time, accel"),
     "trailing separators and empty rows": table("{t:.7f},{x},\n,,\n", "time,accel,"),
     "preamble": table("{t:.7f},{x}", "Rig 4; run 2\nGain:,100\n\ntime,accel"),
+    "UTF-16": TIMED.encode("utf-16"),
+    "numbered channel": table("{t:.7f},{x}", "time,1"),
+    "notes on some rows": with_line(table("{x},", "accel,note"), 9, f"{SIGNAL[7]},bump"),
     "minus signs": table("{x}").replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -74,10 +77,16 @@ def test_forms(read, form):
         table("{ms:.4f},{x}", "time (ms),accel"),
         table("{ms:.4f},{x}", "TIME_MS,accel"),
         table("{ms:.4f},{x}", "time,accel\nms,g"),
+        table("{ms:.4f} {x}", "Time (ms) Accel (g)"),
+        table("2024-01-05T10:00:{t:09.6f},{x}", "when,accel"),
+        table("05.01.2024 10:00:{t:09.6f};{x}").replace(".", ","),
+        table("{x}", "# Sample Rate: 12 kHz"),
+        table("{x},inner", "Sampling frequency (Hz),12000"),
+        table("{x},12000", "accel,fs"),
     ],
-    ids=range(5),
+    ids=range(11),
 )
-def test_the_rate_comes_from_a_time_column(read, text):
+def test_the_rate_comes_from_the_file(read, text):
     assert read(text).fs == 12000
 
 
@@ -94,6 +103,15 @@ REFUSED = {
     "no rows of numbers": "time,accel\n",
     "no signal was found": table("{t:.7f}", "seconds"),
     "line 9: 'oops' is not a finite number": with_line(TIMED, 9, "0.0005833,oops"),
+    "line 2: 'oops' is not a finite number": with_line(TIMED, 2, "oops,0.5"),
+    "line 90: .* is a gap": with_line(table("{t:.4f},{x}", "time,a", fs=10000), 90, None),
+    "line 91: .* is a gap": with_line(table("{t:.7f},{x}"), 91, None),
+    "a change of the sampling rate": "t,a\n"
+    + "".join(f"{max(i, 1.2 * i - 200) / 12000},{x}\n" for i, x in enumerate(SIGNAL)),
+    "column 'time' says 25600 Hz": table("{ms:.6f},{x}", "time,accel", fs=25600),
+    "line 1 says 8000 Hz": table("{x}", "fs = 8000"),
+    "middle of a number": table("{x:.4E}")[:-2],
+    "a spectrum": table("{i},{x}", "Frequency (Hz),amplitude"),
     "line 2: 'inf' is not a finite number": with_line(TIMED, 2, "0,inf"),
     "line 2: 'n/a' is not a finite number": with_line(TIMED, 2, "n/a,0.5"),
     "line 1: 'NaN' is not a finite number": with_line(table("{x}"), 1, "NaN"),
@@ -144,3 +162,12 @@ def test_a_preferred_channel_only_settles_a_choice(read):
     assert read(TIMED, preferred_channel="y").channel == "accel"
     with pytest.raises(ValueError, match="several channels"):
         read(table("{x},{x}", "speed,mode"), fs=1, preferred_channel="DE")
+
+
+@pytest.mark.parametrize("row", ["{t:.7f},{x}", " {t:.7f}   {x}"])
+def test_chunks_join_and_keep_their_line_numbers(read, monkeypatch, row):
+    monkeypatch.setattr("dctn_ext.data.formats.text._CHUNK", 4000)
+    text = table(row)
+    np.testing.assert_array_equal(read(text, fs=12000).signal, SIGNAL)
+    with pytest.raises(ValueError, match="line 1500: 'oops'"):
+        read(with_line(text, 1500, row.format(t=1499 / 12000, x="oops")), fs=12000)

@@ -11,7 +11,7 @@ import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dctn_ext.data.channels import Channel
-from dctn_ext.data.delimited import Row, tidy_rows
+from dctn_ext.data.delimited import GROUPED_NUMBER, Row, tidy_rows
 from dctn_ext.data.errors import Refusal, check_limit
 from dctn_ext.data.formats.layout import Layout, find_layout, stated_rates
 
@@ -71,9 +71,9 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, float):  # 1.280 as text is ambiguous, while a cell that holds a number is not
+    if isinstance(cell, float):  # 1.281 as text is ambiguous, while a cell that holds a number is not
         text = repr(cell).removesuffix(".0")
-        return text + "0" if text[-4:-3] == "." and "e" not in text and abs(cell) >= 1 else text
+        return f"{text}0" if GROUPED_NUMBER.fullmatch(text) else text
     if isinstance(cell, datetime.date) and not isinstance(cell, datetime.datetime):
         return f"{cell} 00:00:00"  # midnight in a column of timestamps
     return str(cell)

@@ -1,0 +1,1 @@
+"""Public sets: what their files mean, and fetching them."""
