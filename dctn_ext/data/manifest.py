@@ -38,6 +38,8 @@ def _readings(path: Path) -> Iterator[list[Row]]:
             sheets = read_sheets(path)
         yield from sheets.values()
     else:
+        if format_of(path).suffixes:
+            raise ValueError("this is a recording; give a manifest that lists and labels the recordings")
         with open_text(path) as file:
             lines = file.read().split("\n")
         yield from (split_rows(lines, delimiter) for delimiter in (",", ";", "\t", "|", None))

@@ -58,6 +58,7 @@ FORMS = {
     "trailing separators and empty rows": table("{t:.7f},{x},\n,,\n", "time,accel,"),
     "preamble": table("{t:.7f},{x}", "Rig 4; run 2\nGain:,100\n\ntime,accel"),
     "UTF-16": TIMED.encode("utf-16"),
+    "a row of no units": table("{t:.7f},{x}", "time,accel\n-,-"),
     "numbered channel": table("{t:.7f},{x}", "time,1"),
     "notes on some rows": with_line(table("{x},", "accel,note"), 9, f"{SIGNAL[7]},bump"),
     "minus signs": table("{x}").replace("-", "\N{MINUS SIGN}"),

@@ -138,6 +138,8 @@ def _is_damaged_data(above: list[Row], sample: Row, typical: str) -> bool:
     """Whether the last row above the numbers belongs to them, so that it is reported rather than taken for a header."""
     row, pattern = above[-1], _pattern(above[-1])
     words = [cell for cell, kind in zip(row.cells, pattern, strict=True) if kind == "t"]
+    if len(words) == len(pattern) > 1 and any(words) and all(map(_UNIT.fullmatch, words)):
+        return False
     if pattern[0] == typical[0] != "t" or all(w.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(w) for w in words):
         return "n" in pattern or "c" not in pattern or len(pattern) == len(typical)  # a lone date is a title
     if len(pattern) != len(typical) or re.search(r"^#|[:=]$", row.cells[0]) or stated_rates([row], ""):

@@ -1,6 +1,5 @@
 """National Instruments' TDMS files."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,15 +11,15 @@ from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit, import_ext
 from dctn_ext.data.formats.arrays import Slices, Vectors
 from dctn_ext.data.rates import TIME_UNIT, Rate, rates_in_metadata, rates_of_step
 
+_LEAD_IN = 28  # bytes
+
 
 @contextmanager
 def open_file(path: Path) -> Iterator[list[Channel]]:
     nptdms = import_extra("nptdms", "tdms")
-    import_extra("nptdms.log", "tdms").log_manager.set_level(logging.ERROR)  # its warning of a cut file is our error
+    _refuse_truncation(path)
     # Given a path, the library would also trust an index file beside it, which may be stale.
     with path.open("rb") as stream, nptdms.TdmsFile.open(stream) as file:
-        if file.file_status.incomplete_final_segment:
-            raise Refusal("the file is truncated: its last segment is incomplete")
         found = [(group, each) for group in file.groups() for each in group.channels() if len(each) > 1]
         found = [(group, each) for group, each in found if each.dtype.kind in "iufM"]
         check_limit(len(found), MOST_CHANNELS, "channels")
@@ -37,6 +36,19 @@ def open_file(path: Path) -> Iterator[list[Channel]]:
         if found and not channels:
             raise Refusal(f"its channels run over {unit}, so it holds no time record")
         yield channels
+
+
+def _refuse_truncation(path: Path) -> None:
+    """The library passes over a cut segment. Each opens with a tag, flags, a version and the length of its rest."""
+    position, size = 0, path.stat().st_size
+    with path.open("rb") as stream:
+        while position < size:
+            stream.seek(position)
+            if not (lead := stream.read(_LEAD_IN)).startswith(b"TDSm"[: len(lead)]):
+                raise Refusal(f"not a complete TDMS file: no segment starts at byte {position}")
+            position += _LEAD_IN + int.from_bytes(lead[12:20], "big" if any(b & 0x40 for b in lead[4:5]) else "little")
+    if position > size:
+        raise Refusal("the file is truncated: its last segment is incomplete")
 
 
 def _rates(unit: str, own: dict[str, Any], *around: dict[str, Any]) -> list[Rate]:
