@@ -67,7 +67,7 @@ def _as_built(features: Any) -> bool:
                 if getattr(layer, name) != value:
                     return False
         conv: Any = next(iter(block))
-        if conv.padding != (padding, padding) or conv.bias is None:
+        if conv.padding != (padding, padding) or conv.bias is None or conv.out_channels % SPREAD:
             return False
     return True
 

@@ -74,6 +74,14 @@ def test_a_changed_layer_is_obeyed(pair, images, change):
     assert_close(step(pair[0], images), step(pair[1], images))
 
 
+def test_narrower_layers_run_as_they_are(pair, images):
+    fused, plain = pair
+    fused.features[0].conv, fused.features[0].norm = nn.Conv2d(1, 8, 1), nn.BatchNorm2d(8)
+    fused.features[1].conv = nn.Conv2d(8, 32, 3, padding=1)
+    plain.features = copy.deepcopy(fused.to(images.device).features)
+    assert_close(step(fused, images), step(plain, images))
+
+
 def test_frozen_layers(pair, images):
     for network in pair:
         network.features[0].requires_grad_(False)

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from dctn_ext import DCTNClassifier, ELCNNClassifier, fit_together
 from dctn_ext.models import DCTN
+from dctn_ext.ops.jit import loader, recipe
 from dctn_ext.training.schedule import Shuffler, cosine_rates
 from dctn_ext.training.trainers import DCTNTrainer
 
@@ -87,6 +88,14 @@ def test_a_fit_that_ends_far_worse_than_guessing_has_diverged(tones):
     """Nothing overflows at this rate."""
     with pytest.raises(FloatingPointError, match="diverged"):
         ELCNNClassifier(learning_rate=100, epochs=3, verbose=False).fit(tones[0], np.sort(tones[1]))
+
+
+def test_a_machine_without_a_compiler_trains_and_predicts_alike(small, tones, monkeypatch):
+    compiled = small(device="cpu").fit(*tones)
+    expected = compiled.predict_proba(tones[0])
+    monkeypatch.setitem(loader._outcomes, "cpu", recipe.MissingToolError("the test says so"))
+    np.testing.assert_allclose(compiled.predict_proba(tones[0]), expected, atol=1e-2)  # the scalogram is now exact
+    assert clone(compiled).fit(*tones).score(*tones) == 1
 
 
 def test_the_callers_autocast_changes_nothing(small, tones, device):
