@@ -7,6 +7,7 @@ import nptdms
 import numpy as np
 import pandas as pd
 import pytest
+import pyuff
 import soundfile
 from scipy.io import savemat, wavfile
 
@@ -23,7 +24,15 @@ def tdms(path):
         writer.write_segment([nptdms.ChannelObject("rig", "x", SIGNAL, {"wf_increment": 1 / 8000})])
 
 
+def uff(path):
+    nodes = dict.fromkeys(["rsp_node", "rsp_dir", "ref_node", "ref_dir"], 1)
+    kinds = {"abscissa_spec_data_type": 17, "ordinate_spec_data_type": 12, "orddenom_spec_data_type": 0}
+    record = pyuff.prepare_58(binary=0, func_type=1, data=SIGNAL, x=TIME, abscissa_spacing=1, **nodes, **kinds)
+    pyuff.UFF(str(path)).write_sets(record, "overwrite")
+
+
 WRITERS = {
+    "a.uff": uff,
     "v5.mat": lambda path: savemat(path, NESTED, do_compression=True),
     "v73.mat": lambda path: hdf5storage.savemat(str(path), NESTED, store_python_metadata=False),
     "a.npz": lambda path: np.savez(path, x=SIGNAL, sample_rate=8000, pickled=np.array([{}])),
@@ -40,7 +49,9 @@ WRITERS = {
 def test_signal_and_rate_and_then_the_file_cut_short(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
     recording = read_recording(path)
-    np.testing.assert_allclose(recording.signal, SIGNAL, rtol=1e-15)
+    np.testing.assert_allclose(
+        recording.signal, SIGNAL, rtol=1e-11 if name == "a.uff" else 1e-15
+    )  # UFF prints 12 digits
     assert recording.fs == 8000
     with pytest.raises(ValueError, match="two sampling rates disagree"):
         read_recording(path, fs=8010)

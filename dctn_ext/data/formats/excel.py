@@ -63,7 +63,7 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
     with CalamineWorkbook.from_path(path) as book:
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
                 check_limit(sheet.height * sheet.width, _MOST_CELLS, f"cells in sheet {about.name!r}")
                 numbered = enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
                 sheets[about.name] = tidy_rows((line, [*map(_text, cells), ""]) for line, cells in numbered)

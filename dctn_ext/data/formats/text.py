@@ -37,7 +37,7 @@ def open_file(path: Path) -> Iterator[list[Channel]]:
             yield channels_of({"": np.array([to_number(cell) for cell in rows[0].cells])})
             return
         layout = find_layout(rows, spaced=delimiter is None)
-        if delimiter == "," and _commas_are_decimal(rows, layout):
+        if delimiter == "," and _commas_are_decimal(layout):
             delimiter = ";"
             layout = find_layout(split_rows(lines, delimiter))
         yield layout.channels(_Body(file, layout, delimiter))
@@ -158,7 +158,7 @@ def _delimiter_of(line: str) -> str | None:
     return ","
 
 
-def _commas_are_decimal(rows: list[Row], layout: Layout) -> bool:
+def _commas_are_decimal(layout: Layout) -> bool:
     """Whether lines like ``-0,25`` are one number rather than two."""
     lines = [",".join(row.cells) for row in layout.head]
     fitting = [line for line in lines if re.fullmatch(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?", line)]
@@ -168,6 +168,6 @@ def _commas_are_decimal(rows: list[Row], layout: Layout) -> bool:
         return True
     if len(layout.names) == 2 and any(layout.names):
         return False
-    if len(layout.names) == 1 or (len(rows) == len(lines) + 1 and len(rows[0].cells) == 1 and len(lines) < 100):
+    if len(layout.names) == 1:
         return True
     raise Refusal(f"{example!r} may be one number or two columns; name the two in a first line, or use decimal points")
