@@ -14,8 +14,8 @@ HEAD = 4096  # values by which a column is judged before it is read
 CLOCK_PERIOD = 43200  # seconds. Timestamps go by a 12-hour dial, which needs neither their date's order nor AM and PM.
 _SHORTEST_SIGNAL = 64  # a shorter vector beside a longer one is a list of settings
 _TIME_NAME = re.compile(
-    r"(x\W*)?(?P<word>t|((elapsed|relative|rel)[ _.]*)?time([ _]?stamps?)?|times|elapsed|zeit|temps|tiempo|时间|"
-    rf"(?=seconds))([\W_]*(in )?(?P<unit>{TIME_UNIT}))?\W*"
+    r"(x\W*)?(?P<word>t|x_value|((elapsed|relative|rel)[ _.]*)?time([ _]?stamps?)?|times|elapsed|"
+    rf"zeit|temps|tiempo|时间|(?=seconds))([\W_]*(in )?(?P<unit>{TIME_UNIT}))?\W*"
 )
 _INDEX_NAME = re.compile(r"index|idx|sample[ _](no\.?|number|index)|date[ _]?(time)?|__index_level_\d+__")
 
@@ -59,8 +59,8 @@ class Channel:
         if self.is_clock:
             return "s"
         match = _TIME_NAME.fullmatch(self._own_name)
-        if not match or self.is_text or (match["word"] == "t" and not self._runs_one_way):
-            return None  # a T may be a tangential axis or a temperature
+        if not match or self.is_text or (match["word"] in ("t", "x_value") and not self._runs_one_way):
+            return None  # T may be a temperature, and LabVIEW's X_Value an axis of a sensor
         return match["unit"] or ""
 
     @property

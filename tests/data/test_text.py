@@ -59,6 +59,7 @@ FORMS = {
     "preamble": table("{t:.7f},{x}", "Rig 4; run 2\nGain:,100\n\ntime,accel"),
     "UTF-16": TIMED.encode("utf-16"),
     "a row of no units": table("{t:.7f},{x}", "time,accel\n-,-"),
+    "a title that starts with a number": table("{t:.7f} {x}", "2024 spring run"),
     "numbered channel": table("{t:.7f},{x}", "time,1"),
     "notes on some rows": with_line(table("{x},", "accel,note"), 9, f"{SIGNAL[7]},bump"),
     "minus signs": table("{x}").replace("-", "\N{MINUS SIGN}"),
@@ -84,8 +85,10 @@ def test_forms(read, form):
         table("{x}", "# Sample Rate: 12 kHz"),
         table("{x},inner", "Sampling frequency (Hz),12000"),
         table("{x},12000", "accel,fs"),
+        table("{ms:.4f},{x}", "time,accel\nms,EU"),
+        table("{t:.6f}\t{x}", "Delta_X\t0.000083\nX_Value\tAcc"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_the_rate_comes_from_the_file(read, text):
     assert read(text).fs == 12000
@@ -112,6 +115,7 @@ REFUSED = {
     "column 'time' says 25600 Hz": table("{ms:.6f},{x}", "time,accel", fs=25600),
     "line 1 says 8000 Hz": table("{x}", "fs = 8000"),
     "middle of a number": table("{x:.4E}")[:-2],
+    "commas both separate": TIMED.replace(".", ","),
     "a spectrum": table("{i},{x}", "Frequency (Hz),amplitude"),
     "line 2: 'inf' is not a finite number": with_line(TIMED, 2, "0,inf"),
     "line 2: 'n/a' is not a finite number": with_line(TIMED, 2, "n/a,0.5"),

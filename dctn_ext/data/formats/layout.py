@@ -12,7 +12,7 @@ import numpy as np
 from dctn_ext.data.channels import CLOCK_PERIOD, HEAD, Channel, Source
 from dctn_ext.data.delimited import GROUPED_NUMBER, MISSING, Row, to_number
 from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit
-from dctn_ext.data.rates import Rate, rates_in_text
+from dctn_ext.data.rates import TIME_UNIT, Rate, rates_in_text
 
 # The time of day in a timestamp. Arrow's regular expressions take it too.
 CLOCK = r"(?:^|[ T])(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)(?:$|[^\d:.,])"
@@ -138,7 +138,9 @@ def _is_damaged_data(above: list[Row], sample: Row, typical: str) -> bool:
     """Whether the last row above the numbers belongs to them, so that it is reported rather than taken for a header."""
     row, pattern = above[-1], _pattern(above[-1])
     words = [cell for cell, kind in zip(row.cells, pattern, strict=True) if kind == "t"]
-    if len(words) == len(pattern) > 1 and any(words) and all(map(_UNIT.fullmatch, words)):
+    if len(words) == len(pattern) > 1 and any(words) and _are_units(words):
+        return False
+    if len(words) == len(pattern) - 1 >= len(typical) and row.cells[0].isdecimal():  # 2024 spring run
         return False
     if pattern[0] == typical[0] != "t" or all(w.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(w) for w in words):
         return "n" in pattern or "c" not in pattern or len(pattern) == len(typical)  # a lone date is a title
@@ -152,6 +154,11 @@ def _is_damaged_data(above: list[Row], sample: Row, typical: str) -> bool:
     return bool(numbers) and (under_header or (alike and not numbered))
 
 
+def _are_units(cells: list[str]) -> bool:
+    """Beside a unit of time, any word passes for a sensor's unit."""
+    return all(map(_UNIT.fullmatch, cells)) or bool(re.fullmatch(rf"[(\[]?({TIME_UNIT})[)\]]?", cells[0]))
+
+
 def _rejoined(words: list[str]) -> list[str]:
     """``Time (s) Accel (g)`` is two names."""
     return re.findall(r"\S+(?: [\[(][^\])]*[\])])?", " ".join(words))
@@ -161,7 +168,7 @@ def _names(above: list[list[str]], width: int, fields: int) -> list[str | None]:
     """The column names: the row above the numbers, or the one above that where a row of units or a rule is between."""
     rows = [cells for cells in above if not re.fullmatch(r"[-=_+]{3,}", "".join(cells))]
     rows = [cells[1:] if cells[0] in ("#", "%") and len(cells) > width else cells for cells in rows]
-    if len(rows) > 1 and width <= len(rows[-2]) <= fields and all(_UNIT.fullmatch(cell) for cell in rows[-1]):
+    if len(rows) > 1 and width <= len(rows[-2]) <= fields and _are_units(rows[-1]):
         units = [f"({unit.strip('()[]')})" if unit.strip("-") else "" for unit in rows[-1]] + [""] * fields
         rows[-1] = [f"{name} {unit}".strip() for name, unit in zip(rows[-2], units, strict=False)]
     if not rows or not width <= len(rows[-1]) <= fields or rates_in_text("", "\t".join(rows[-1][:2])):

@@ -161,6 +161,9 @@ def _delimiter_of(line: str) -> str | None:
 def _commas_are_decimal(layout: Layout) -> bool:
     """Whether lines like ``-0,25`` are one number rather than two."""
     lines = [",".join(row.cells) for row in layout.head]
+    is_split = all(re.fullmatch(r"[-+\d,]+", line) for line in lines) and any("-0," in line for line in lines)
+    if is_split and len(layout.names) > 2:
+        raise Refusal("commas both separate the columns and mark the decimals; save it with semicolons or tabs")
     fitting = [line for line in lines if re.fullmatch(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?", line)]
     if len(fitting) < 0.9 * len(lines) or not (example := next((line for line in fitting if "," in line), None)):
         return False
