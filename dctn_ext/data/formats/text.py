@@ -108,7 +108,7 @@ class _Body:
         # An open quote swallows rows without complaint.
         if any(np.isnan(each).any() for each in values) or ('"' in chunk and len(table) < chunk.count("\n")):
             return None
-        self._layout.numbers(self._rows(line, chunk.partition("\n")[0]), [])
+        self._layout.numbers(self._rows(line, chunk[: chunk.find("\n") + 1] or chunk), [])
         return values
 
     def _refuse_cut_number(self, line: int, text: str) -> None:
