@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from bench.harness import OURS, Case, each_contender, measure
 from bench.peers import models as peers
 from bench.peers.wavelets import filter_banks, root_of_squares
-from dctn_ext import DCTNClassifier, ELCNNClassifier, linear_scales
+from dctn_ext import DCTNClassifier, ELCNNClassifier
 from dctn_ext.data import simulate_bearing
 from dctn_ext.models import DCTN
 from dctn_ext.training.runtime import repeatable
@@ -108,7 +108,7 @@ def diagnosis_case(kind, count, length, targets=None):
                 images = bank.scalogram(peers.standardised(some), (100, 100), True, root_of_squares)
                 return network(images.sqrt()[:, None])
 
-            banks = filter_banks(x.to(device), linear_scales(), "cmor3-3")
+            banks = filter_banks(x.to(device), model.predictor_.pipeline.scales, "cmor3-3")
             forms, sizes = [partial(through, bank) for bank in banks], (8, 32) if device == "cpu" else (256,)
         else:
             network = peers.with_weights_of(peers.ELCNN(10), model.network_).to(device)

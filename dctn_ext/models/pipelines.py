@@ -62,23 +62,40 @@ class DCTNPipeline(Pipeline):
     kind = "dctn"
 
     def __init__(
-        self, tree: FaultTree, *, scaling: str, wavelet: str, num_scales: int, image_size: int, power: float, pool: str
+        self,
+        tree: FaultTree,
+        *,
+        scaling: str,
+        wavelet: str,
+        num_scales: int,
+        band: float,
+        image_size: int,
+        power: float,
+        pool: str,
     ) -> None:
         super().__init__(
-            tree, scaling=scaling, wavelet=wavelet, num_scales=num_scales, image_size=image_size, power=power, pool=pool
+            tree,
+            scaling=scaling,
+            wavelet=wavelet,
+            num_scales=num_scales,
+            band=band,
+            image_size=image_size,
+            power=power,
+            pool=pool,
         )
+        if not 0 < band <= 1:
+            raise ValueError(f"band must be a share of Nyquist, above 0 and at most 1, not {band!r}")
         if not power > 0:
             raise ValueError(f"power must be positive, not {power!r}")
         if pool not in ("sum", "mean"):
             raise ValueError(f"pool must be 'sum' or 'mean', not {pool!r}")
-        self.scales = linear_scales(num_scales, wavelet)
+        self.scales = linear_scales(num_scales, wavelet) / band
         self.network = DCTN(tree).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepare(self, windows: Tensor) -> Tensor:
         size = self.settings["image_size"]
         images = scalogram(self._scaled(windows), self.scales, self.settings["wavelet"], size=(size, size))
-        # An approximated magnitude can dip just below zero, where a root is NaN.
-        return images.clamp_min(0) ** self.settings["power"]
+        return images ** self.settings["power"]
 
     def at_once(self, length: int) -> int:
         # A scalogram with the second convolution's input and output holds 13 numbers for each of its pixels.

@@ -71,7 +71,7 @@ class Operator:
         torch.library.register_autograd(self.op, self._op_gradients, setup_context=self._setup, lib=_LIBRARY)
 
     def __call__(self, *args: Any) -> Tensor:
-        keep = torch.is_grad_enabled() and (args[0].requires_grad or args[self.inputs - 1].requires_grad)
+        keep = torch.is_grad_enabled() and any([x.requires_grad for x in args[: self.inputs]])  # noqa: C419
         if not torch.compiler.is_compiling():
             if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
                 self.allocate(False, *args)

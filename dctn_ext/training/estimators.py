@@ -161,7 +161,9 @@ class DCTNClassifier(WindowClassifier):
     """DCTN on scalograms: pre-trained with cross-entropy, then fine-tuned with the tree loss.
 
     Parameters, besides those of `WindowClassifier`:
-        wavelet, num_scales, image_size: The scalogram, from `num_scales` evenly spaced frequencies up to Nyquist.
+        wavelet, num_scales, image_size: The scalogram, from `num_scales` evenly spaced frequencies.
+        band: The highest of those, as a share of Nyquist; the paper has 1. The top of the band shows the recorder's
+            anti-aliasing filter, which the network would learn as if it were part of a fault.
         power: The exponent on its magnitudes. The square root lifts weak bands; the paper has 1.
         pool: How an inner node's logit follows from its leaves', as in `tree_log_softmax`.
         omega: The weight of the tree's term in the fine-tuning loss.
@@ -169,7 +171,7 @@ class DCTNClassifier(WindowClassifier):
     """
 
     kind = "dctn"
-    _settings = ("scaling", "wavelet", "num_scales", "image_size", "power", "pool")
+    _settings = ("scaling", "wavelet", "num_scales", "band", "image_size", "power", "pool")
 
     def __init__(
         self,
@@ -179,6 +181,7 @@ class DCTNClassifier(WindowClassifier):
         scaling: str = "standard",
         wavelet: str = "cmor3-3",
         num_scales: int = 256,
+        band: float = 0.8,
         image_size: int = 100,
         power: float = 0.5,
         pool: str = "sum",
@@ -196,6 +199,7 @@ class DCTNClassifier(WindowClassifier):
         self.scaling = scaling
         self.wavelet = wavelet
         self.num_scales = num_scales
+        self.band = band
         self.image_size = image_size
         self.power = power
         self.pool = pool

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.signal import resample
+from scipy.signal import decimate, resample
 
 from dctn_ext import read_recording
 from tests.public_data import DATA, needs_data
@@ -27,6 +27,12 @@ def test_cwru(dctn, model, tmp_path):
     expected = [("normal", None), ("ball", "014"), ("outer", "007"), ("inner", "021")]
     assert [(answer["type"], answer["severity"]) for answer in answers] == expected
     assert answers[0]["channel"] == "X097_DE_time"
+
+    # The healthy file's held-out end through another anti-aliasing filter, which cuts at 80% of Nyquist.
+    np.save(tmp_path / "healthy.npy", decimate(read_recording(DATA / "cwru" / "97.mat", "DE").signal[-56000:], 4))
+    (answer,) = dctn("diagnose", tmp_path / "model", tmp_path / "healthy.npy", "--fs", "12000", "--json").objects
+    assert answer["type"] == "normal"
+    assert answer["confidence"] > 0.9
 
 
 def test_hit_from_its_manifest(dctn, model, tmp_path):
