@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import torch
 
 from bench import report
 
@@ -11,7 +12,9 @@ RESULTS = pytest.StashKey[list[report.Timing]]()
 
 @pytest.fixture(autouse=True)
 def _record(request, benchmark):
+    threads = torch.get_num_threads()
     yield
+    torch.set_num_threads(threads)  # fCWT sets OpenMP's count, which torch shares
     info, stats = benchmark.extra_info, benchmark.stats and benchmark.stats.stats
     if info:
         quartiles = (stats.q1, stats.median, stats.q3) if stats and stats.data else None

@@ -49,6 +49,9 @@ class Operator:
     def has_kernel(self, *args: Any) -> bool:
         return True
 
+    def write_reference(self, out: Tensor, *args: Any) -> None:
+        out.copy_(self._reference(*args))
+
     def spend(self, grad: Tensor, kept: Any) -> list[Tensor] | None:
         """The gradients, if they can be made in the memory of `kept`, which nothing will read again."""
         return None
@@ -93,7 +96,8 @@ class Operator:
         if library is None:
             if kept is not None:
                 kept.zero_()
-            return out.copy_(self._reference(*args))
+            self.write_reference(out, *args)
+            return out
         _on_device(x, self.forward, library, out, kept, *args)
         return out
 

@@ -4,7 +4,7 @@ None of this shares mathematics with the kernels, or it would share their mistak
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -17,7 +17,9 @@ from dctn_ext.ops.wavelets import parse_wavelet
 _IN_CACHE, _AT_ONCE = 1 << 19, 1 << 24  # coefficients
 
 
-def _correlate(x: Tensor, rows: int, reach: int, taps: Callable[[slice, Tensor], Tensor], padding: str) -> Tensor:
+def _correlate(
+    x: Tensor, rows: int, reach: int, taps: Callable[[slice, Tensor], Tensor], padding: str
+) -> Iterator[Tensor]:
     """y[..., s, b] = sum over |m| <= reach of x[..., b + m] * taps(s, m), by FFT, a few rows at a time."""
     length = x.shape[-1]
     if padding == "zeros":
@@ -27,15 +29,13 @@ def _correlate(x: Tensor, rows: int, reach: int, taps: Callable[[slice, Tensor],
     elif padding == "reflect":
         x = torch.cat([x, x.flip(-1)[..., 1:-1]], -1)
     period = x.shape[-1]
-    spectrum = torch.fft.fft(x).unsqueeze(-2)
+    spectrum = torch.fft.fft(x, norm="forward").unsqueeze(-2)
     lags = torch.arange(-reach, reach + 1, dtype=torch.float64, device=x.device)
     step = max(1, (_IN_CACHE if x.is_cpu else _AT_ONCE) // max(x.numel(), len(lags)))
-    pieces = []
     for first in range(0, rows, step):
         laps = F.pad(taps(slice(first, first + step), lags), (0, -len(lags) % period)).unflatten(-1, (-1, period))
         response = torch.fft.ifft(laps.sum(-2).roll(-reach, -1).to(spectrum.dtype), norm="forward")
-        pieces.append(torch.fft.ifft(spectrum * response)[..., :length])
-    return torch.cat(pieces, -2)
+        yield torch.fft.ifft(spectrum * response, norm="forward")[..., :length]
 
 
 def cwt(
@@ -51,7 +51,8 @@ def cwt(
             gain * (math.pi * bandwidth) ** -0.5 * torch.exp(-(u**2) / bandwidth), -2 * math.pi * centre * u
         )
 
-    return _correlate(x, len(scales), math.ceil(max(scales) * math.sqrt(40 * bandwidth)), taps, padding)
+    reach = math.ceil(max(scales) * math.sqrt(40 * bandwidth))
+    return torch.cat(list(_correlate(x, len(scales), reach, taps, padding)), -2)
 
 
 def scalogram(
@@ -93,6 +94,11 @@ def _pywt_taps(scale: float, bandwidth: float, centre: float, reach: int) -> Ten
 
 def pywt_cwt(x: Tensor, scales: Sequence[float], wavelet: str) -> Tensor:
     """(..., T) -> (..., S, T)."""
+    return torch.cat(list(pywt_rows(x, scales, wavelet)), -2)
+
+
+def pywt_rows(x: Tensor, scales: Sequence[float], wavelet: str) -> Iterator[Tensor]:
+    """`pywt_cwt`, a few scales at a time."""
     shape = (2.0, 5 / (2 * math.pi)) if wavelet == "morl" else parse_wavelet(wavelet)
 
     def taps(rows: slice, lags: Tensor) -> Tensor:
@@ -103,8 +109,8 @@ def pywt_cwt(x: Tensor, scales: Sequence[float], wavelet: str) -> Tensor:
             row[len(lags) // 2 - reach : len(lags) // 2 + reach + 1] = compute(scale, *shape, reach)
         return table.to(lags.device)
 
-    result = _correlate(x, len(scales), math.ceil(8 * max(scales)) + 1, taps, "zeros")
-    return math.sqrt(2 * math.pi) * result.real if wavelet == "morl" else result
+    for rows in _correlate(x, len(scales), math.ceil(8 * max(scales)) + 1, taps, "zeros"):
+        yield math.sqrt(2 * math.pi) * rows.real if wavelet == "morl" else rows
 
 
 def tree_log_softmax(logits: Tensor, shape: str, *, pool: str = "sum") -> Tensor:

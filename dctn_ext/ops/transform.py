@@ -70,7 +70,20 @@ class _Cwt(Operator):
             result = reference.pywt_cwt(x, scales.tolist(), wavelet)
         else:
             result = reference.cwt(x, scales.tolist(), wavelet, padding=padding, norm=kind)
-        return torch.view_as_real(result).flatten(-2) if result.is_complex() else result
+        return _interleaved(result)
+
+    def write_reference(self, out: Tensor, *args: Any) -> None:
+        x, scales, wavelet, kind, _ = args
+        if kind != "pywt":
+            return super().write_reference(out, *args)
+        done = 0  # cut wavelets always come this way, so their rows go straight to their place
+        for rows in reference.pywt_rows(x, scales.tolist(), wavelet):
+            out.narrow(1, done, rows.shape[1]).copy_(_interleaved(rows))
+            done += rows.shape[1]
+
+
+def _interleaved(rows: Tensor) -> Tensor:
+    return torch.view_as_real(rows).flatten(-2) if rows.is_complex() else rows
 
 
 def _request(x: Tensor, scales: Tensor, wavelet: str, kind: str, padding: str) -> Request:
