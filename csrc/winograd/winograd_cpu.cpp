@@ -146,7 +146,7 @@ struct Tile {
     if (n < maps.batch()) rows = inside(h, maps.height()), columns = inside(w, maps.width());
   }
   static unsigned inside(Index first, Index size) {
-    return ((1u << lesser<Index>(size - first, 6)) - 1) & ~(first < 0);
+    return ((1u << lesser<Index>(size - first, 6)) - 1) & ~unsigned(first < 0);
   }
   DCTN_HD bool holds(int i, int j) const { return (rows >> i) & (columns >> j) & 1; }
   DCTN_HD float* at(int i, int j) const { return corner + i * row_stride + j * column_stride; }

@@ -15,7 +15,7 @@ CLOCK_PERIOD = 43200  # seconds. Timestamps go by a 12-hour dial, which needs ne
 _SHORTEST_SIGNAL = 64  # a shorter vector beside a longer one is a list of settings
 _TIME_NAME = re.compile(
     r"(x\W*)?(?P<word>t|x_value|((elapsed|relative|rel)[ _.]*)?time([ _]?stamps?)?|times|elapsed|"
-    rf"zeit|temps|tiempo|时间|(?=seconds))([\W_]*(in )?(?P<unit>{TIME_UNIT}))?\W*"
+    rf"zeit|temps|tiempo|时间|(?=seconds))([\W_]*(in )?(?P<unit>{TIME_UNIT})(\W+(?P=unit))?)?\W*"
 )
 _INDEX_NAME = re.compile(r"index|idx|sample[ _](no\.?|number|index)|date[ _]?(time)?|__index_level_\d+__")
 

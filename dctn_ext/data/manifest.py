@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -102,11 +103,13 @@ def _refuse_contradictions(entries: dict[int, Entry]) -> None:
     for line, entry in entries.items():
         if (first := signals.setdefault((entry.file.resolve(), entry.channel), line)) != line:
             raise ValueError(f"lines {first} and {line} both list {entry.file.name}")
-        first = types.setdefault(entry.type, line)
+        first = types.setdefault(re.sub(r"[\s_.,;:-]", "", unicodedata.normalize("NFKC", entry.type)), line)
+        if (other := entries[first].type) != entry.type:
+            raise ValueError(f"lines {first} and {line} spell one type as {other!r} and {entry.type!r}")
         if (entries[first].severity is None) != (entry.severity is None):
             raise ValueError(f"lines {first} and {line} are both {entry.type!r}, but only one has a severity")
         if entry.severity is not None:
             number = to_number(entry.severity)
             first = classes.setdefault((entry.type, entry.severity.lower() if math.isnan(number) else number), line)
-            if (other := entries[first].severity) != entry.severity:
-                raise ValueError(f"lines {first} and {line} spell one severity as {other!r} and {entry.severity!r}")
+            if (written := entries[first].severity) != entry.severity:
+                raise ValueError(f"lines {first} and {line} spell one severity as {written!r} and {entry.severity!r}")

@@ -102,3 +102,9 @@ def test_a_workbook_and_a_selection(load, tmp_path):
 def test_every_bad_file_is_named(load):
     with pytest.raises(ValueError, match=r"a.npy: the sampling rate.*\n.*c.npy: the sampling rate"):
         load(CLEAN.replace("12000", ""))
+
+
+@pytest.mark.parametrize("spelling", ["inner.", "in_ner", "\N{FULLWIDTH LATIN SMALL LETTER I}nner"])
+def test_one_type_in_two_spellings(load, spelling):
+    with pytest.raises(ValueError, match="lines 3 and 4 spell one type as"):
+        load(CLEAN.replace("inner", spelling, 1))

@@ -176,3 +176,9 @@ def test_chunks_join_and_keep_their_line_numbers(read, monkeypatch, row):
     np.testing.assert_array_equal(read(text, fs=12000).signal, SIGNAL)
     with pytest.raises(ValueError, match="line 1500: 'oops'"):
         read(with_line(text, 1500, row.format(t=1499 / 12000, x="oops")), fs=12000)
+
+
+def test_a_unit_in_the_name_and_again_below_it(tmp_path):
+    rows = "".join(f"{i / 2},{(-1) ** i * i}\n" for i in range(200))
+    (tmp_path / "x.csv").write_text(f"Time (ms),Acc (g)\nms,g\n{rows}")
+    assert read_recording(tmp_path / "x.csv").fs == 2000
