@@ -1,12 +1,9 @@
-// The passes over raw windows on a GPU. A block scales one window. For the lags, a block takes kLags of one window,
-// which it stages in shared memory a tile at a time; each thread sums all of them over its share of the samples.
-#include "../common/launch.cuh"
+// The passes over raw windows on a GPU. A block scales one window. For the lags, a warp takes 16 of one window.
+#include "../sgap/loops.cuh"
 #include "windows.h"
 
 namespace dctn {
 namespace {
-
-constexpr int kLags = 16, kTile = 1024;
 
 // Gives every thread of the block the same combination of their values.
 template <class Combine>
@@ -50,27 +47,15 @@ __global__ void __launch_bounds__(kBlock) scale_kernel(ScalingArgs<Real> args) {
 }
 
 __global__ void __launch_bounds__(kBlock) lags_kernel(PackedLagsArgs args) {
-  __shared__ double late[kTile + kLags];
-  Index n = blockIdx.x;
-  const Index first_lag = take_digit(n, ceil_div(args.taps(), kLags)) * kLags;
+  const WarpLoops<float> loops;
+  Index n = warp_number();
+  const Index first_lag = take_digit(n, ceil_div(args.taps(), kRun)) * kRun, d = first_lag + lane();
+  if (n >= args.x.size[0]) return;
   const Signal<float> x = args.x.signal(n);
-  double sums[kLags] = {};
-  for (Index start = 0; start < args.length(); start += kTile) {
-    __syncthreads();
-    for (int t = threadIdx.x; t < kTile + kLags; t += kBlock) late[t] = x[start + first_lag + t];
-    __syncthreads();
-    for (int t = threadIdx.x; t < kTile; t += kBlock) {
-      const double early = x[start + t];
-#pragma unroll
-      for (int d = 0; d < kLags; ++d) sums[d] += early * late[t + d];
-    }
-  }
-#pragma unroll
-  for (int d = 0; d < kLags; ++d) {
-    const double lag = block_sum(sums[d]);
-    if (threadIdx.x == 0 && first_lag + d < args.taps()) args.packed(n, first_lag + d) = lag / args.length();
-  }
-  if (threadIdx.x < kLags && first_lag + threadIdx.x < args.taps() - 1) args.write_edge(n, first_lag + threadIdx.x);
+  const double lag = loops.correlate<double>(x, delayed(x, -first_lag), x.span);
+  if (lane() >= kRun) return;
+  if (d < args.taps()) args.packed(n, d) = lag / args.length();
+  if (d < args.taps() - 1) args.write_edge(n, d);
 }
 
 }  // namespace
@@ -81,7 +66,7 @@ void scale_windows(const ScalingArgs<Real>& args, const Context& context) {
 }
 
 void packed_lags(const PackedLagsArgs& args, const Context& context) {
-  launch(context, {args.x.size[0] * ceil_div(args.taps(), kLags)}, lags_kernel, args);
+  launch(context, warp_each(args.x.size[0] * ceil_div(args.taps(), kRun)), lags_kernel, args);
 }
 
 DCTN_INSTANTIATE(scale_windows, ScalingArgs);

@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
         f"Classes: {', '.join(predictor.tree.leaves)}.",
         f"Trained {arguments.model.upper()} on {outcome.training_windows} windows of {predictor.window} samples.",
         f"Accuracy {outcome.accuracy:.1%} over {len(predictor.tree)} classes, fault type {outcome.type_accuracy:.1%}, "
-        f"on {len(outcome.truth)} held-out windows.",
+        f"on {outcome.counts.total()} held-out windows.",
         *(
             f"  {truth} taken for {answer}: {count} of {sum(answers.values())}"
             for truth, answers in outcome.confusion.items()
@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
         "window": predictor.window,
         "seed": arguments.seed,
         "training_windows": outcome.training_windows,
-        "held_out_windows": len(outcome.truth),
+        "held_out_windows": outcome.counts.total(),
         "left_out": dataset.left_out,
     }
     print(json.dumps(result))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from dctn_ext.data import Dataset, make_folds, split_windows_at_random
-from dctn_ext.experiments.holdout import default_window, train_and_measure
+from dctn_ext.experiments.holdout import default_window, share_right, train_and_measure
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class Evaluation:
     @property
     def accuracy(self) -> float | None:
         """The share of windows with the right type and severity."""
-        return self._agreement({leaf: leaf for leaf in self.type_of})
+        return share_right(self._scored) if self._scored else None
 
     @property
     def type_accuracy(self) -> float | None:
-        return self._agreement(self.type_of)
+        return share_right(self._scored, self.type_of.__getitem__) if self._scored else None
 
     @property
     def false_alarms(self) -> float | None:
@@ -75,10 +75,9 @@ class Evaluation:
             return None
         return {"mean": fmean(values), "std": stdev(values), "min": min(values), "max": max(values)}
 
-    def _agreement(self, node_of: dict[str, str]) -> float | None:
-        scored = {pair: n for pair, n in self.counts.items() if self.type_of[pair[0]] not in self.by_time}
-        right = sum(n for (truth, answer), n in scored.items() if node_of[truth] == node_of[answer])
-        return right / sum(scored.values()) if scored else None
+    @property
+    def _scored(self) -> Counter[tuple[str, str]]:
+        return Counter({pair: n for pair, n in self.counts.items() if self.type_of[pair[0]] not in self.by_time})
 
 
 def evaluate(
@@ -100,6 +99,6 @@ def evaluate(
     for fold in folds:
         for seed in seeds:
             outcome = train_and_measure(dataset, fold, model, window=window, seed=seed, verbose=verbose)
-            runs.append(Run(fold.fold, seed, Counter(zip(outcome.truth, outcome.answers, strict=True))))
+            runs.append(Run(fold.fold, seed, outcome.counts))
     type_of = {example.label: example.type for example in dataset.examples}
     return Evaluation(split, folds[0].meaning, type_of, dataset.healthy, folds[0].by_time, runs)

@@ -1,6 +1,7 @@
 """Training on one side of a split and measuring on the other."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,36 +16,38 @@ from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 _WINDOWS_PER_CLASS = 300
 
 
+def share_right(counts: Counter[tuple[str, str]], node_of: Callable[[str], str] = str) -> float:
+    """Of counted (true leaf, answered leaf) pairs, the share that agree: on the leaf, or on its `node_of`."""
+    return sum(n for (truth, answer), n in counts.items() if node_of(truth) == node_of(answer)) / counts.total()
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A trained model, and its most probable answers on the held-out windows.
 
     Attributes:
-        truth, answers: The leaf of each held-out window, by its label and by the model.
+        counts: How often each (true leaf, answered leaf) occurred among them.
     """
 
     predictor: Predictor
     training_windows: int
-    truth: list[str]
-    answers: list[str]
+    counts: Counter[tuple[str, str]]
 
     @property
     def accuracy(self) -> float:
         """The share of windows with the right type and severity."""
-        return float(np.mean(np.array(self.truth) == np.array(self.answers)))
+        return share_right(self.counts)
 
     @property
     def type_accuracy(self) -> float:
         """The share of windows whose answer has the right type."""
-        tree = self.predictor.tree
-        type_of = {leaf: type_and_severity(tree.path(leaf))[0] for leaf in tree.leaves}
-        return float(np.mean([type_of[a] == type_of[b] for a, b in zip(self.truth, self.answers, strict=True)]))
+        return share_right(self.counts, lambda leaf: type_and_severity(self.predictor.tree.path(leaf))[0])
 
     @property
     def confusion(self) -> dict[str, dict[str, int]]:
         """For each true leaf, how many of its windows got each answer."""
         table: dict[str, dict[str, int]] = {leaf: {} for leaf in self.predictor.tree.leaves}
-        for (truth, answer), count in Counter(zip(self.truth, self.answers, strict=True)).items():
+        for (truth, answer), count in self.counts.items():
             table[truth][answer] = count
         return table
 
@@ -83,9 +86,12 @@ def train_and_measure(
 
     estimator = ESTIMATORS[model](dataset.tree, fs, random_state=seed, verbose=verbose)
     estimator.fit(windows, labels, checkpoints=checkpoints)
-    truth = [example.label for example, part in zip(split.held_out, held_out, strict=True) for _ in part]
-    answers = [answer for part in held_out for answer in estimator.predict(part).tolist()]
-    return Outcome(replace(estimator.predictor_, channel=dataset.channel), len(windows), truth, answers)
+    counts = Counter(
+        (example.label, answer)
+        for example, part in zip(split.held_out, held_out, strict=True)
+        for answer in estimator.predict(part).tolist()
+    )
+    return Outcome(replace(estimator.predictor_, channel=dataset.channel), len(windows), counts)
 
 
 def _training_windows(examples: list[Example], window: int, fs: float) -> tuple[Windows, list[str]]:
