@@ -3,16 +3,16 @@
 import json
 from argparse import Namespace
 
+from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
 from dctn_ext.cli.summaries import about_dataset
-from dctn_ext.data import load_dataset
 from dctn_ext.experiments.evaluation import Evaluation, evaluate
 
 _FIGURES = {"type_accuracy": "fault type", "accuracy": "type and severity", "false_alarms": "false alarms"}
 
 
 def run(arguments: Namespace) -> int:
-    dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs, select=dict(arguments.select))
+    dataset = dataset_of(arguments)
     window = arguments.window and arguments.window.samples(dataset.fs)
     seeds = [(arguments.seed + i) % 2**32 for i in range(arguments.repeats)]
     result = evaluate(dataset, arguments.split, arguments.model, window=window, seeds=seeds)

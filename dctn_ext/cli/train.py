@@ -3,16 +3,17 @@
 import json
 from argparse import Namespace
 
+from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
 from dctn_ext.cli.summaries import about_dataset
-from dctn_ext.data import load_dataset, split_by_time
+from dctn_ext.data import split_by_time
 from dctn_ext.experiments.holdout import train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
 
 
 def run(arguments: Namespace) -> int:
     check_destination(arguments.out)
-    dataset = load_dataset(arguments.data, channel=arguments.channel, fs=arguments.fs, select=dict(arguments.select))
+    dataset = dataset_of(arguments)
     split = split_by_time(dataset.examples)
     window = arguments.window and arguments.window.samples(dataset.fs)
     folder = arguments.out.resolve().parent

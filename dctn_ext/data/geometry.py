@@ -1,7 +1,11 @@
 """A rolling bearing's dimensions and the fault orders that follow from them."""
 
 import math
+import re
 from dataclasses import dataclass
+
+_MOST_ELEMENTS = 200
+_FULLEST, _EMPTIEST = 1.02, 0.2  # the share of the pitch circle that the elements may take
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,17 @@ class Geometry:
     element_diameter: float
     pitch_diameter: float
     contact_angle: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (3 <= self.elements <= _MOST_ELEMENTS and self.elements == int(self.elements)):
+            raise ValueError(f"a bearing has 3 to {_MOST_ELEMENTS} rolling elements in a row, not {self.elements:g}")
+        if not 0 < self.element_diameter < self.pitch_diameter < math.inf:
+            raise ValueError(
+                f"the element's diameter, {self.element_diameter:g}, must be positive and less than the pitch "
+                f"diameter, {self.pitch_diameter:g}; give them in that order and in one unit"
+            )
+        if not 0 <= self.contact_angle <= 90:
+            raise ValueError(f"the contact angle must be 0 to 90 degrees, not {self.contact_angle:g}")
 
     @property
     def orders(self) -> dict[str, float]:
@@ -35,6 +50,51 @@ class Geometry:
         pitch = ball / (1 - ratio**2)
         return cls(round(inner + outer), 1.0, pitch, math.degrees(math.acos(min(ratio * pitch, 1))))
 
+    @classmethod
+    def parse(cls, text: str) -> "Geometry":
+        """A name in `BEARINGS`, such as ``SKF 6205-2RS``, or dimensions, such as ``9,7.94,39.04,0``."""
+        name = re.sub(r"[\s_-]", "", text.upper())
+        for known, geometry in BEARINGS.items():
+            # A maker may go before the name, and letters for seals or clearance after it; a digit makes another size.
+            if re.fullmatch(rf"({_MAKERS})?{known.upper().replace('-', '')}(2?[A-Z][A-Z0-9/.]*)?", name):
+                return geometry
+        # Commas separate the numbers, unless something else does: then they are decimal commas.
+        parts = re.split(r",?\s+|\s*[;x/]\s*", re.sub(r"mm|°|deg", "", text.lower()).strip().rstrip(",;"))
+        parts = [part.replace(",", ".") for part in parts] if len(parts) > 2 else re.split(r"[,\s]+", " ".join(parts))
+        if len(parts) not in (3, 4) or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", part) for part in parts):
+            raise ValueError(
+                f"the geometry {text!r} is neither one of {', '.join(BEARINGS)}, nor the element count, element "
+                "diameter, pitch diameter and contact angle, like 9,7.94,39.04,0"
+            )
+        count, *rest = map(float, parts)
+        geometry = cls(int(count) if count.is_integer() else count, *rest)  # type: ignore[arg-type]
+        if not _EMPTIEST <= (share := count * rest[0] / (math.pi * rest[1])) <= _FULLEST:
+            raise ValueError(
+                f"in the geometry {text!r} the elements would take {share:.0%} of the pitch circle; count one row, "
+                "and give both diameters in one unit"
+            )
+        return geometry
+
 
 SKF_6205 = Geometry(elements=9, element_diameter=7.94, pitch_diameter=39.04)
 SKF_6203 = Geometry(elements=8, element_diameter=6.746, pitch_diameter=28.499)
+
+# In mm, from the descriptions of the public sets that docs/orders.md names.
+BEARINGS = {
+    "6203": SKF_6203,
+    "6204": Geometry(8, 7.94, 34.57),
+    "6205": SKF_6205,
+    "6206": Geometry(9, 9.525, 46.0),
+    "6207": Geometry(9, 11.0, 53.5),
+    "6208": Geometry(9, 12.0, 60.0),
+    "ER-10K": Geometry(8, 7.938, 33.5),
+    "ER-16K": Geometry(9, 7.94, 38.52),
+    "UER204": Geometry(8, 7.92, 34.55),
+    "N204": Geometry(11, 7.5, 34.0),
+    "NU205": Geometry(13, 7.5, 38.5),
+    "30204": Geometry(15, 6.2, 35.8, 12.6),
+    "ZA-2115": Geometry(16, 8.407, 71.5, 15.17),
+    "PRONOSTIA": Geometry(13, 3.5, 25.6),
+    "DIRG": Geometry(10, 9.0, 40.5),
+}
+_MAKERS = "SKF|NSK|NTN|FAG|KOYO|NACHI|TIMKEN|INA|KG|LDK|MB|REXNORD"

@@ -1,12 +1,14 @@
 """From a manifest or a folder to a `Dataset`."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 
 from dctn_ext.data.dataset import Dataset, Entry, Example
 from dctn_ext.data.errors import BadFiles
+from dctn_ext.data.geometry import Geometry
 from dctn_ext.data.manifest import read_manifest
 from dctn_ext.data.rates import Rate
 from dctn_ext.data.reading import read_recording
@@ -23,15 +25,19 @@ def load_dataset(
     *,
     channel: str | None = None,
     fs: float | None = None,
+    rpm: float | None = None,
+    geometry: Geometry | str | None = None,
     select: Mapping[str, object] | None = None,
 ) -> Dataset:
     """Read the recordings of a manifest, or of a folder that holds one or a public set.
 
     Args:
         channel, fs: For the manifest rows that give none. In a public set, `channel` replaces the usual sensor.
+        rpm, geometry: The shaft's speed and the bearing, for the recordings that come without.
         select: The values to keep for each key, as in ``{"load": [0, 1], "rpm": 1797}``.
     """
     path, left_out = Path(path), dict[str, str]()
+    geometry = Geometry.parse(geometry) if isinstance(geometry, str) else geometry
     read: Callable[[Entry], Recording]
     if path.is_dir() and adapter.is_built_set(path):
         built, given = adapter.BuiltSet(path, channel), [Rate("the given fs", (checked_rate(fs),))] if fs else []
@@ -49,6 +55,7 @@ def load_dataset(
     if not entries:
         raise ValueError(f"{path}: no recording is left, as {next(iter(reasons.values()))}; change --select")
     entries = cwru.with_sensor(entries) if is_cwru else entries
+    entries = [replace(entry, rpm=entry.rpm or rpm, geometry=entry.geometry or geometry) for entry in entries]
     examples = _read_all(entries, read)
     wanted = [(channel or entry.channel) if is_cwru else (entry.channel or channel) for entry in entries]
     shared = _shared_name([example.recording.channel for example in examples]) or _shared_name(wanted)

@@ -10,9 +10,10 @@ from dctn_ext.data.dataset import Entry
 from dctn_ext.data.delimited import GROUPED_NUMBER, MISSING, Row, open_text, split_rows, to_number
 from dctn_ext.data.errors import parsing
 from dctn_ext.data.formats import EXCEL, check_file, format_of
+from dctn_ext.data.geometry import Geometry
 
 _REQUIRED = ("file", "type", "severity")
-_COLUMNS = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition")
+_COLUMNS = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition", "geometry")
 _MOST_BYTES = 2**26
 
 
@@ -80,8 +81,16 @@ def _entry(row: Row, header: list[str], folder: Path) -> Entry:
         rpm=_quantity(cells, "rpm", "rpm", row.line),
         bearing=cells.get("bearing"),
         condition=cells.get("condition"),
+        geometry=_geometry(cells, row.line),
         facts={name: cells.get(name, "") for name in header if name and name not in _COLUMNS},
     )
+
+
+def _geometry(cells: dict[str, str], line: int) -> Geometry | None:
+    try:
+        return Geometry.parse(cells["geometry"].removesuffix(".0")) if "geometry" in cells else None
+    except ValueError as error:
+        raise ValueError(f"line {line}: {error}") from error
 
 
 def _quantity(cells: dict[str, str], name: str, unit: str, line: int) -> float | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dctn_ext.data.channels import Channel
 from dctn_ext.data.dataset import Entry
-from dctn_ext.data.geometry import Geometry
+from dctn_ext.data.geometry import BEARINGS
 from dctn_ext.data.rates import Rate
 
 NAME = "DIRG"
@@ -14,7 +14,7 @@ _STEM = r"C(?P<code>[0-6])A_(?P<hertz>\d{3})_(?P<millivolts>\d{3})_\d"
 _SENSORS = [f"A{point} {axis}" for point in "12" for axis in "xyz"]
 _CLASSES = [("normal", None), *((fault, size) for fault in ("inner", "roller") for size in ("450", "250", "150"))]
 _NEWTONS = {0: 0, 500: 1000, 700: 1400, 900: 1800}  # by the load cell's mV, which differ a little between classes
-_GEOMETRY = Geometry(elements=10, element_diameter=9.0, pitch_diameter=40.5)
+_GEOMETRY = BEARINGS["DIRG"]
 
 
 def with_known_facts(channels: list[Channel]) -> list[Channel]:

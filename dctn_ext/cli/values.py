@@ -1,0 +1,60 @@
+"""The values that options take, from their text."""
+
+import argparse
+import math
+import re
+from typing import NamedTuple
+
+
+class WindowLength(NamedTuple):
+    """A window as typed, in samples or in seconds."""
+
+    value: float
+    in_seconds: bool
+
+    def samples(self, fs: float) -> int:
+        return round(self.value * fs if self.in_seconds else self.value)
+
+
+def rate(text: str) -> float:
+    return _positive(text, "Hz", 12000)
+
+
+def speed(text: str) -> float:
+    return _positive(text, "rpm", 1797)
+
+
+def _positive(text: str, unit: str, example: int) -> float:
+    # 12.000 is twelve thousand in much of the world.
+    if not re.fullmatch(r"(?!\d{1,3}\.\d{3}$)\d+(\.\d*)?(e\+?\d+)?", text) or not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(
+            f"must be a positive number of {unit} without grouping, like {example}, not {text!r}"
+        )
+    return float(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000, not {text!r}")
+    return int(text)
+
+
+def selection(text: str) -> tuple[str, str]:
+    key, _, values = text.partition("=")
+    if not key.strip() or not values.strip():
+        raise argparse.ArgumentTypeError(f"must be a key and its values, like load=0,1, not {text!r}")
+    return key, values
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 to {2**32 - 1}, not {text!r}")
+    return int(text)
+
+
+def window(text: str) -> WindowLength:
+    if match := re.fullmatch(r"(\d{0,9}\.?\d{1,9}) ?(m?s)", text):
+        return WindowLength(float(match[1]) / (1000 if match[2] == "ms" else 1), in_seconds=True)
+    if re.fullmatch(r"\d{1,12}", text):
+        return WindowLength(int(text), in_seconds=False)
+    raise argparse.ArgumentTypeError(f"must be whole samples like 2048, or a time like 0.2s or 200ms, not {text!r}")
