@@ -1,0 +1,140 @@
+"""One HTML file that holds its own text, tables and figures, opens offline and prints."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, NullFormatter
+
+from dctn_ext.data.writing import write_atomically
+
+_WIDTH = 8.0  # inches: the page's column
+_DPI = 160  # of images and dense lines
+_MOST_VERTICES = 1500  # a line with more is smaller as pixels
+_STYLE = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.0,
+    "text.parse_math": False,  # a label with dollar signs is text
+    "svg.fonttype": "none",  # the browser sets the text, so it may be in any script
+    "svg.hashsalt": "dctn",  # the same figure gives the same bytes
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+class Cell(NamedTuple):
+    """A table's cell with more than a value.
+
+    Attributes:
+        bar: A share from 0 to 1, drawn as a bar beside the text.
+        indent: The depth in a tree.
+        link: The anchor of a heading on the page.
+    """
+
+    text: str
+    bar: float | None = None
+    indent: int = 0
+    strong: bool = False
+    link: str | None = None
+
+
+@dataclass
+class Page:
+    """Blocks in the order that they are added. All text is escaped. A page can be pickled, and joined to another."""
+
+    title: str = ""
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+
+    def heading(self, text: str, level: int = 2, *, anchor: str | None = None, new_sheet: bool = False) -> None:
+        """The title is level 1. With `new_sheet`, print starts a new sheet of paper here."""
+        self._add("heading", text=text, level=level, anchor=anchor, new_sheet=new_sheet)
+
+    def paragraph(self, text: str) -> None:
+        self._add("paragraph", text=text)
+
+    def note(self, text: str) -> None:
+        """A paragraph that is set apart: a caveat, or what was skipped."""
+        self._add("note", text=text)
+
+    def verdict(self, text: str, detail: str = "") -> None:
+        """The answer in large type, over a line that supports it."""
+        self._add("verdict", text=text, detail=detail)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> None:
+        """Cells are text, numbers (shown to four digits), None (a dash) or `Cell`s. Columns of numbers align right."""
+        cells = [[_cell(value) for value in row] for row in rows]
+        columns = list(zip(*cells, strict=True)) or [()] * len(header)
+        numeric = [all(re.fullmatch(r"[\d\s.,e±%+\-\u2013]*", cell.text) for cell in column) for column in columns]
+        self._add("table", header=list(zip(header, numeric, strict=True)), rows=cells, caption=caption)
+
+    @contextmanager
+    def figure(self, caption: str, *, height: float = 2.6) -> Iterator[Figure]:
+        """Yield an empty figure, 8 inches wide and `height` high, and add it when the block ends.
+
+        Text in it is never read as mathematics: write ω, not TeX.
+        """
+        with matplotlib.style.context(["default", _STYLE]):
+            figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+            yield figure
+            self._add("figure", svg=base64.b64encode(_svg(figure)).decode(), caption=caption)
+
+    def extend(self, other: "Page") -> None:
+        """Add the blocks of `other`, without its title."""
+        self.blocks += other.blocks
+
+    def html(self) -> str:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return templates.get_template("page.html").render(title=self.title, blocks=self.blocks)
+
+    def write(self, path: Path) -> None:
+        """Leave `path` either as it was or complete."""
+        write_atomically(path, self.html().encode(errors="backslashreplace"))  # a file's name need not be UTF-8
+
+    def _add(self, kind: str, **content: Any) -> None:
+        self.blocks.append({"kind": kind, **content})
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, Cell):
+        return value
+    if value is None or value != value:
+        return Cell("\u2013")
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return Cell(f"{float(value):.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{float(value):.4g}")
+    return Cell(str(value))
+
+
+def _svg(figure: Figure) -> bytes:
+    for axes in figure.axes:
+        for line in axes.lines:
+            if np.size(line.get_xdata()) > _MOST_VERTICES:
+                line.set_rasterized(True)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log" and axis.isDefault_majfmt:  # matplotlib's own labels are mathematics
+                axis.set_major_formatter(FormatStrFormatter("%g"))
+                axis.set_minor_formatter(NullFormatter())
+    text = io.StringIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure.savefig(text, format="svg", dpi=_DPI, metadata={"Date": None, "Creator": None})
+    return _NOT_XML.sub("\ufffd", text.getvalue()).encode(errors="backslashreplace")

@@ -1,0 +1,32 @@
+"""Tables as CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from pathlib import Path
+
+from dctn_ext.data.writing import write_atomically
+
+# Where a spreadsheet would begin a formula: at a cell's start, and after the separators of other locales.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Leave `path` either as it was or complete.
+
+    Numbers are written in full, and None and NaN as empty cells. All else is quoted text, with an apostrophe before
+    anything that a spreadsheet would run as a formula.
+    """
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in (header, *rows))
+    content = text.getvalue()
+    # Without a byte-order mark, Excel reads a file in the system's old code page.
+    write_atomically(path, content.encode("ascii" if content.isascii() else "utf-8-sig", errors="backslashreplace"))
+
+
+def _cell(value: object) -> object:
+    if value is None or value != value:
+        return ""
+    return value if isinstance(value, Real) else _FORMULA.sub(r"\1'", str(value))
