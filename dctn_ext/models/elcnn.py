@@ -6,6 +6,11 @@ from torch import Tensor, nn
 from dctn_ext.ops import conv_sgap
 
 
+def pad_same(signals: Tensor, taps: int) -> Tensor:
+    """(..., T) signals with the zeros around them that leave T outputs of a filter, as ``padding="same"`` has them."""
+    return nn.functional.pad(signals, ((taps - 1) // 2, taps // 2))
+
+
 class ELCNN(nn.Module):
     """The ELCNN paper's Table 1: (N, 1, T) windows to (N, K) logits, with no bias anywhere.
 
@@ -19,6 +24,10 @@ class ELCNN(nn.Module):
         bound = kernel_size**-0.5  # as nn.Conv1d starts
         self.weight = nn.Parameter(torch.empty(kernels, 1, kernel_size).uniform_(-bound, bound))
         self.head = nn.Linear(kernels, num_classes, bias=False)
+
+    def feature_maps(self, windows: Tensor) -> Tensor:
+        """The convolution's (N, kernels, T) output, which `forward` never stores."""
+        return nn.functional.conv1d(pad_same(windows, self.weight.shape[-1]), self.weight)
 
     def forward(self, windows: Tensor) -> Tensor:
         if windows.ndim != 3 or windows.shape[1] != 1:
