@@ -1,9 +1,12 @@
 """The model file: safetensors weights with one JSON document of metadata. See docs/model-file.md."""
 
+import math
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from dctn_ext.data.writing import check_writable
 from dctn_ext.models import PIPELINES
@@ -11,6 +14,7 @@ from dctn_ext.ops import FaultTree
 from dctn_ext.training.predictor import Predictor
 from dctn_ext.training.runtime import pick_device, seeded
 from dctn_ext.training.tensor_file import read_tensors, write_tensors
+from dctn_ext.training.windows import SHORTEST_WINDOW
 
 FORMAT_VERSION = 1
 
@@ -34,26 +38,58 @@ def save_predictor(predictor: Predictor, path: str | PathLike[str]) -> None:
 
 def load_predictor(path: str | PathLike[str], device: str | torch.device | None = None) -> Predictor:
     """Read a model file onto `device`, by default the GPU if there is one. An unfit file is a ValueError."""
-    target = pick_device(device)
-    metadata, tensors, intact = read_tensors(Path(path))
-    version = metadata.get("format_version")
+    path, target = Path(path), pick_device(device)
+    metadata, tensors, intact = read_tensors(path)
+    version, kind = metadata.get("format_version"), metadata.get("model")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ValueError(
             f"{path}: the model file has format version {version}, newer than the {FORMAT_VERSION} that this dctn_ext "
             "reads; upgrade dctn_ext"
         )
     if not intact:
-        raise ValueError(
-            f"{path}: the model file is damaged, since its checksum does not match; copy or train it again"
-        )
+        raise _damaged(path, "its checksum does not match")
+    if not (isinstance(version, int) and isinstance(kind, str)):
+        raise ValueError(f"{path}: a file of dctn_ext, such as a checkpoint, but not a model")
+    if kind not in PIPELINES:
+        raise ValueError(f"{path}: this dctn_ext knows no model of the kind {kind!r}; upgrade dctn_ext")
     try:
         with seeded(0):
-            pipeline = PIPELINES[metadata["model"]](FaultTree(metadata["tree"]), **metadata["settings"])
-        pipeline.float().network.load_state_dict(tensors)
+            pipeline = PIPELINES[kind](FaultTree(metadata["tree"]), **metadata["settings"]).float()
         facts = {name: metadata[name] for name in ("labels", "window", "fs", "channel", "recipe")}
+        _check_facts(pipeline.tree, **facts)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path}: the model file describes no model that this dctn_ext knows ({error!r})") from error
+    _check_weights(path, tensors, pipeline.network.state_dict())
+    pipeline.network.load_state_dict(tensors)
     return Predictor(pipeline.to(target).eval(), **facts)
+
+
+def _check_facts(tree: FaultTree, labels: Any, window: Any, fs: Any, channel: Any, recipe: Any) -> None:
+    if tuple(map(str, labels)) != tree.leaves:
+        raise ValueError(f"the labels {labels} are not the tree's leaves")
+    if not (isinstance(window, int) and window >= SHORTEST_WINDOW):
+        raise ValueError(f"a window of {window!r} samples")
+    if not (fs is None or (isinstance(fs, int | float) and 0 < fs < math.inf)):
+        raise ValueError(f"a rate of {fs!r}")
+    if not (isinstance(channel, str | None) and isinstance(recipe, dict)):
+        raise ValueError(f"the channel {channel!r} and the recipe {recipe!r}")
+
+
+def _check_weights(path: Path, found: dict[str, Tensor], wanted: dict[str, Tensor]) -> None:
+    """The checksum covers the tensors' bytes alone, and `load_state_dict` would cast those of another type."""
+
+    def form(tensor: Tensor | None) -> str:
+        return "absent" if tensor is None else f"{str(tensor.dtype).removeprefix('torch.')} {list(tensor.shape)}"
+
+    for name in wanted | found:
+        if (has := form(found.get(name))) != (needs := form(wanted.get(name))):
+            raise _damaged(path, f"the tensor {name!r} is {has} and should be {needs}")
+        if not found[name].isfinite().all():
+            raise _damaged(path, f"the tensor {name!r} is not finite")
+
+
+def _damaged(path: Path, reason: str) -> ValueError:
+    return ValueError(f"{path}: the model file is damaged, since {reason}; copy or train it again")
 
 
 def check_destination(path: Path) -> None:

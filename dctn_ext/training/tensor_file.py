@@ -7,12 +7,13 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor
 
 from dctn_ext.data.writing import write_atomically
 
 _KEY = "dctn_ext"
+_LONGEST_HEADER = 100_000_000  # bytes, as safetensors has it
 
 
 def write_tensors(path: Path, metadata: dict[str, Any], tensors: dict[str, Tensor]) -> None:
@@ -24,16 +25,18 @@ def write_tensors(path: Path, metadata: dict[str, Any], tensors: dict[str, Tenso
 
 def read_tensors(path: Path) -> tuple[dict[str, Any], dict[str, Tensor], bool]:
     """The metadata, the tensors, and whether they match their checksum. Any other kind of file is a ValueError."""
-    path.open("rb").close()  # for an OSError with the path and the true cause, which safe_open does not give
-    try:
-        with safe_open(path, framework="pt") as file:
-            document = (file.metadata() or {}).get(_KEY)
-            if document is None:
-                raise ValueError(f"{path}: a safetensors file, but not a dctn_ext model")
-            names = file.keys()
-            metadata, tensors = dict(json.loads(document)), {name: file.get_tensor(name) for name in names}
-    except (SafetensorError, json.JSONDecodeError, TypeError) as error:
-        raise ValueError(f"{path}: not a model file, or a damaged one ({error})") from error
+    # Not safe_open, which maps the file: it takes neither a pipe nor a path that is not UTF-8, and hides an OSError.
+    with path.open("rb") as file:
+        size = file.read(8)
+        header = file.read(min(int.from_bytes(size, "little"), _LONGEST_HEADER))
+        try:
+            document = json.loads(header).get("__metadata__", {}).get(_KEY)
+            if document is not None:
+                metadata, tensors = {**json.loads(document)}, safetensors.torch.load(size + header + file.read())
+        except (SafetensorError, ValueError, TypeError, AttributeError, KeyError, RecursionError) as error:
+            raise ValueError(f"{path}: not a model file, or a damaged one ({error})") from error
+    if document is None:
+        raise ValueError(f"{path}: a safetensors file, but not a dctn_ext model")
     return metadata, tensors, metadata.pop("sha256", None) == _checksum(metadata, tensors)
 
 

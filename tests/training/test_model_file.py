@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from safetensors import safe_open
 
 from dctn_ext import ELCNNClassifier, load_model
 from dctn_ext.models import DCTN, ELCNN
+from dctn_ext.training.tensor_file import read_tensors, write_tensors
 
 
 @pytest.fixture
@@ -31,6 +33,16 @@ def metadata_of(path):
 def rewrite(path, **changes):
     metadata = json.dumps(metadata_of(path) | changes)
     path.write_bytes(safetensors.torch.save(safetensors.torch.load(path.read_bytes()), {"dctn_ext": metadata}))
+
+
+def resave(path, tensors=None, **changes):
+    """With a right checksum, as a program with a fault, or a later release, would write it."""
+    metadata, old, _ = read_tensors(path)
+    write_tensors(path, metadata | changes, old | (tensors or {}))
+
+
+def edit(path, old, new):
+    path.write_bytes(path.read_bytes().replace(old, new))
 
 
 def test_a_loaded_model_is_the_saved_one(small, tree, tones, path, device):
@@ -100,9 +112,37 @@ def test_a_failed_write_keeps_the_old_file(saved, path, monkeypatch):
         (lambda path: rewrite(path, fs=48000.0), "damaged, since its checksum"),
         (lambda path: rewrite(path, format_version=2), "format version 2, newer .* upgrade"),
         (lambda path: safetensors.torch.save_file({"weight": torch.ones(1)}, path), "not a dctn_ext model"),
+        (lambda path: safetensors.torch.save_file({}, path, {"dctn_ext": '"text"'}), "not a model file"),
+        (lambda path: write_tensors(path, {}, {"losses": torch.ones(1)}), "such as a checkpoint, but not a model"),
+        (lambda path: edit(path, b"F32", b"I32"), "damaged, since .* is int32 .* should be float32"),
+        (lambda path: edit(path, b"[4,10]", b"[10,4]"), r"damaged, .*'head.weight' is float32 \[10, 4\] and should"),
+        (lambda path: edit(path, b"head.weight", b"head.height"), "damaged, since the tensor 'head.weight' is absent"),
+        (lambda path: resave(path, {"bias": torch.ones(4)}), "damaged, since .*'bias' .* should be absent"),
+        (lambda path: resave(path, {"weight": torch.full((10, 1, 16), torch.nan)}), "'weight' is not finite"),
+        (lambda path: resave(path, model="lstm"), "no model of the kind 'lstm'; upgrade"),
+        (lambda path: resave(path, settings={"scaling": "none", "depth": 2}), "no model that .*depth"),
+        (lambda path: resave(path, labels=["normal"]), "not the tree's leaves"),
+        (lambda path: resave(path, window="256"), "a window of '256'"),
+        (lambda path: resave(path, fs=-1), "a rate of -1"),
+        (lambda path: resave(path, recipe=None), "the recipe None"),
     ],
 )
 def test_an_unfit_file_is_refused(saved, path, spoil, message):
     spoil(path)
     with pytest.raises(ValueError, match=f"model.safetensors: .*{message}"):
         load_model(path)
+
+
+def test_no_flipped_bit_or_cut_goes_unnoticed(saved, path):
+    whole = path.read_bytes()
+    for at, byte in enumerate(whole):
+        for spoilt in whole[:at], whole[:at] + bytes([byte ^ 1 << at % 8]) + whole[at + 1 :]:
+            path.write_bytes(spoilt)
+            with pytest.raises(ValueError, match=r"^\S*model.safetensors: .*(damaged|newer|not a dctn_ext model)"):
+                load_model(path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_path_need_not_be_utf_8(saved, path):
+    saved.save(latin := path.with_name(os.fsdecode(b"mod\xe8le")))
+    assert load_model(latin).classes_.tolist() == saved.classes_.tolist()
