@@ -1,4 +1,6 @@
-"""What the tests and the benchmarks share: the --benchmark option and the devices."""
+"""What the tests and the benchmarks share: the --benchmark option, the devices and a Dask cluster."""
+
+import logging
 
 import pytest
 import torch
@@ -36,3 +38,13 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a Dask cluster on the loopback interface, whose two worker processes restart when killed."""
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **options) as cluster:
+        yield cluster.scheduler_address

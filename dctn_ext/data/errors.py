@@ -37,9 +37,9 @@ def parsing(kind: str) -> Iterator[None]:
         raise Refusal(f"not a complete {kind} ({str(error) or type(error).__name__})") from error
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str, purpose: str = "reading it") -> ModuleType:
     """A library that only the extra `extra` installs."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise Refusal(f"reading it needs {module}; install that with: pip install 'dctn_ext[{extra}]'") from error
+        raise Refusal(f"{purpose} needs {module}; install that with: pip install 'dctn_ext[{extra}]'") from error
