@@ -1,0 +1,55 @@
+"""Chooses the format by a path's ending, and writes the file."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dctn_ext.data.errors import import_extra
+from dctn_ext.data.recording import checked_rate
+from dctn_ext.data.writing import check_writable, write_atomically
+from dctn_ext.export.c_header import c_header
+from dctn_ext.export.parts import PRODUCER, check_parts
+from dctn_ext.training.predictor import Predictor
+
+if TYPE_CHECKING:  # the command does without scikit-learn
+    from dctn_ext.training.estimators import WindowClassifier
+
+
+def export_model(model: "WindowClassifier | Predictor", path: str | PathLike[str]) -> None:
+    """Write a fitted DCTN or ELCNN to a ``.onnx`` file, or an ELCNN to a ``.h`` file.
+
+    Either takes raw float32 windows and gives what `predict_proba` gives, in the same order. `path` keeps its old
+    content until the new is complete.
+
+    Raises:
+        ValueError: The model has a part that the format cannot hold, or `path` holds anything but an earlier export.
+    """
+    path, predictor = Path(path), model if isinstance(model, Predictor) else _predictor_of(model)
+    check_parts(predictor.pipeline)
+    if path.suffix.lower() not in (".onnx", ".h"):
+        raise ValueError(f"{path}: the name must end in .onnx, or in .h for a C header")
+    _check_destination(path)
+    if path.suffix.lower() == ".h":
+        write_atomically(path, c_header(predictor, path.stem).encode("ascii"))
+    else:
+        import_extra("onnx", "onnx", "export to ONNX")
+        from dctn_ext.export.onnx_model import onnx_model
+
+        write_atomically(path, onnx_model(predictor).SerializeToString())
+
+
+def _predictor_of(classifier: "WindowClassifier") -> Predictor:
+    """With the current `fs`, as `save` has it."""
+    if not hasattr(classifier, "predictor_"):
+        raise ValueError(f"only a fitted classifier can be exported, which this {type(classifier).__name__} is not")
+    return replace(classifier.predictor_, fs=None if classifier.fs is None else checked_rate(classifier.fs))
+
+
+def _check_destination(path: Path) -> None:
+    """Both formats open with the producer's name, which tells them from the model itself or a header of the user's."""
+    check_writable(path)
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            if PRODUCER.encode() not in file.read(32):
+                raise ValueError(f"{path}: exists and was not written by {PRODUCER}, so it is not overwritten")

@@ -1,0 +1,100 @@
+"""Either paper's pipeline as an ONNX model: raw windows in, probabilities out."""
+
+import json
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from dctn_ext.export.graph import OPSET, Graph
+from dctn_ext.export.onnx_scalogram import scalogram
+from dctn_ext.export.parts import PRODUCER, sorted_classes
+from dctn_ext.ops import FaultTree
+from dctn_ext.ops.tree_table import _parse
+from dctn_ext.training.predictor import Predictor
+
+
+def onnx_model(predictor: Predictor) -> onnx.ModelProto:
+    """(N, T) float32 ``windows`` to (N, K) ``probabilities``, for a model that has passed `check_parts`."""
+    pipeline, graph = predictor.pipeline, Graph()
+    labels, leaves = sorted_classes(predictor)
+    scaled, unfit = _scaled(graph, "windows", pipeline.settings["scaling"])
+    signals = graph.add("Unsqueeze", scaled, [1])
+    scores = (
+        _dctn(graph, signals, pipeline, predictor.window)
+        if pipeline.kind == "dctn"
+        else _elcnn(graph, signals, pipeline.network)
+    )
+    in_order = graph.add("Softmax", graph.add("Gather", scores, leaves, axis=1), axis=1)
+    # Added last, since a runtime's Relu and MaxPool need not pass a NaN on.
+    graph.add("Add", in_order, unfit, output="probabilities")
+
+    windows = helper.make_tensor_value_info("windows", onnx.TensorProto.FLOAT, ["batch", predictor.window])
+    probabilities = helper.make_tensor_value_info("probabilities", onnx.TensorProto.FLOAT, ["batch", len(labels)])
+    model = helper.make_model_gen_version(
+        helper.make_graph(graph.nodes, pipeline.kind, [windows], [probabilities], graph.constants),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name=PRODUCER,
+    )
+    facts = {
+        "labels": labels,
+        "fs": predictor.fs,
+        "window": predictor.window,
+        "channel": predictor.channel,
+        "tree": predictor.tree.to_dict(),
+    }
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
+    return model
+
+
+def _scaled(graph: Graph, windows: str, scaling: str) -> tuple[str, str]:
+    """What `scale_windows` gives, and (N, 1) zeros that are NaN for a window that is constant or not finite."""
+    low, high = (graph.add(extreme, windows, axes=[1]) for extreme in ("ReduceMin", "ReduceMax"))
+    # The origin is a sample, so a large offset comes off without rounding; and at a range of 1 no square overflows.
+    origin = low if scaling == "minmax" else graph.add("Slice", windows, [0], [1], [1])
+    unit = graph.add("Div", graph.add("Sub", windows, origin), graph.add("Sub", high, low))
+    mean = graph.add("ReduceMean", unit, axes=[1])
+    unfit = graph.add("Sub", mean, mean)
+    if scaling != "standard":
+        return unit if scaling == "minmax" else windows, unfit
+    centred = graph.add("Sub", unit, mean)
+    variance = graph.add("ReduceMean", graph.add("Mul", centred, centred), axes=[1])
+    return graph.add("Div", centred, graph.add("Sqrt", variance)), unfit
+
+
+def _elcnn(graph: Graph, signals: str, network: Any) -> str:
+    """(N, 1, T) to (N, K) logits."""
+    taps = network.weight.shape[-1]
+    maps = graph.add("Conv", signals, network.weight, pads=[(taps - 1) // 2, taps // 2])
+    features = graph.add("ReduceMean", graph.add("Mul", maps, maps), axes=[2], keepdims=0)
+    return graph.add("MatMul", features, network.head.weight.T)
+
+
+def _dctn(graph: Graph, signals: str, pipeline: Any, length: int) -> str:
+    """(N, 1, `length`) to the (N, K) log probabilities of the leaves."""
+    settings = pipeline.settings
+    images = scalogram(graph, signals, length, pipeline.scales, settings["wavelet"], settings["image_size"])
+    power = float(settings["power"])
+    maps = graph.add("Unsqueeze", graph.add("Sqrt", images) if power == 0.5 else graph.add("Pow", images, power), [1])
+    for conv, norm, _, *pool in pipeline.network.features:
+        maps = graph.add("Conv", maps, conv.weight, conv.bias, pads=2 * conv.padding)
+        statistics = norm.running_mean, norm.running_var
+        maps = graph.add("BatchNormalization", maps, norm.weight, norm.bias, *statistics, epsilon=norm.eps)
+        maps = graph.add("Relu", maps)
+        if pool:
+            maps = graph.add("MaxPool", maps, kernel_shape=[2, 2], strides=[2, 2])
+    features = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+    logits = graph.add("MatMul", features, pipeline.network.head.weight.T)
+    return _tree_log_softmax(graph, logits, pipeline.tree, settings["pool"])
+
+
+def _tree_log_softmax(graph: Graph, logits: str, tree: FaultTree, pool: str) -> str:
+    leaves, steps, nodes = np.arange(len(tree)), [], [_parse(tree.shape)]
+    while nodes:
+        children = nodes.pop().children
+        nodes += [child for child in children if child.children]
+        under = np.array([(child.first_leaf <= leaves) & (leaves < child.end_leaf) for child in children], np.float32)
+        pooled = graph.add("MatMul", logits, under.T if pool == "sum" else under.T / under.sum(1))
+        steps.append(graph.add("MatMul", graph.add("LogSoftmax", pooled, axis=1), under))
+    return graph.add("Sum", *steps)

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from dctn_ext import DCTNClassifier, ELCNNClassifier, load_model
+from dctn_ext.export import export_model
+
+DEEP = [{"healthy": ["normal"], "fault": ["ball", {"race": ["outer", "inner"]}]}]
+
+
+@pytest.fixture
+def exported(tmp_path):
+    """A model's session in onnxruntime."""
+
+    def export(model):
+        export_model(model, tmp_path / "model.onnx")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return onnxruntime.InferenceSession(tmp_path / "model.onnx", options, ["CPUExecutionProvider"])
+
+    return export
+
+
+def answers(session, windows):
+    return session.run(["probabilities"], {"windows": windows})[0]
+
+
+def assert_agrees(session, model, windows):
+    np.testing.assert_allclose(answers(session, windows), model.predict_proba(windows), rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["dctn", "elcnn"])
+def test_it_agrees_whatever_the_gain_offset_and_batch(kind, frozen, bearings, in_doubt, exported):
+    model = load_model(frozen(kind))
+    session, windows = exported(model), in_doubt(model, bearings(model.n_features_in_)[0])
+    for changed in windows, windows + 1e4, windows * 1e-30, windows * 1e30, windows[:1]:
+        assert_agrees(session, model, changed)
+    assert answers(session, windows[:0]).shape == (0, 7)
+
+
+@pytest.mark.parametrize("kind", ["dctn", "elcnn"])
+def test_the_file_is_standard_small_and_describes_itself(kind, frozen, exported, tmp_path):
+    model = load_model(frozen(kind)).set_params(fs=25600)
+    metadata = exported(model).get_modelmeta().custom_metadata_map
+    assert {key: json.loads(value) for key, value in metadata.items()} == {
+        "labels": model.classes_.tolist(),
+        "fs": 25600,
+        "window": model.n_features_in_,
+        "channel": None,
+        "tree": model.tree,
+    }
+    written = onnx.load(tmp_path / "model.onnx")
+    onnx.checker.check_model(written, full_check=True)
+    assert [(each.domain, each.version) for each in written.opset_import] == [("", 13)]
+    assert {node.domain for node in written.graph.node} == {""}
+    assert written.ByteSize() < {"dctn": 1e6, "elcnn": 4e3}[kind]
+
+
+@pytest.mark.parametrize(
+    ("length", "settings"),
+    [
+        (600, {"tree": DEEP}),
+        (601, {"tree": DEEP, "pool": "mean", "scaling": "minmax", "power": 1}),
+        (64, {"scaling": "none", "image_size": 75, "num_scales": 7}),
+        (500, {"num_scales": 1, "band": 0.3, "power": 2.0}),
+        (999, {"wavelet": "cmor1.5-1.0", "band": 1, "power": 0.3}),
+        (300, {"wavelet": "cmor0.2-0.5", "band": 1, "num_scales": 20}),
+        (700, {"wavelet": "cmor40-10", "band": 0.5, "num_scales": 40}),
+        (9000, {"image_size": 8, "num_scales": 1100}),  # pixels so wide that the plan stores only their corners
+    ],
+)
+def test_every_setting_of_dctn(length, settings, bearings, in_doubt, exported):
+    windows, labels = bearings(length)
+    small = {"image_size": 18, "pretrain_epochs": 20, "finetune_epochs": 10, "verbose": False}
+    model = DCTNClassifier(**small | settings).fit(windows, labels)
+    assert_agrees(exported(model), model, in_doubt(model, windows))
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
+@pytest.mark.parametrize(("kernels", "kernel_size"), [(10, 16), (3, 7), (2, 1), (4, 400)])
+def test_every_setting_of_elcnn(scaling, kernels, kernel_size, bearings, exported):
+    windows, labels = bearings(333)
+    model = ELCNNClassifier(DEEP, scaling=scaling, kernels=kernels, kernel_size=kernel_size, epochs=50, verbose=False)
+    model.fit(windows, labels)
+    for changed in windows, windows + 3, windows * 1e-25:
+        assert_agrees(exported(model), model, changed)
+
+
+def test_numbers_as_labels_sort_as_numbers(bearings, exported):
+    windows, _ = bearings(200)
+    model = ELCNNClassifier(["10", "9", "-1"], epochs=50, verbose=False).fit(windows, np.repeat([10, 9, -1], 8))
+    session = exported(model)
+    assert session.get_modelmeta().custom_metadata_map["labels"] == "[-1, 9, 10]"
+    assert session.get_modelmeta().custom_metadata_map["fs"] == "null"
+    assert_agrees(session, model, windows)
+
+
+@pytest.mark.parametrize("scaling", ["standard", "none"])
+def test_an_unfit_window_gets_nan_and_spoils_no_other(scaling, bearings, exported):
+    windows, labels = bearings(300)
+    model = DCTNClassifier(scaling=scaling, image_size=8, pretrain_epochs=1, finetune_epochs=0, verbose=False)
+    session = exported(model.fit(windows, labels))
+    good = answers(session, windows)[4:]
+    windows[0], windows[1, 100], windows[2, 0], windows[3, -1] = 7, np.nan, np.inf, -np.inf
+    assert np.isnan(answers(session, windows)[:4]).all()
+    np.testing.assert_array_equal(answers(session, windows)[4:], good)
