@@ -58,15 +58,17 @@ class ResultFolder:
             self.finished.append(study)
             self._save_record()
 
-    def results(self, jobs: Sequence[Job], *, workers: Workers | None, progress: str | None) -> list[Result]:
+    def results(
+        self, jobs: Sequence[Job], part: str = "", *, workers: Workers | None, progress: str | None
+    ) -> list[Result]:
         """The result of each job: read if it is here, or else run and saved. `progress` labels a bar, if any."""
         paths = [self._path(job) for job in jobs]
         distinct = dict(zip(paths, jobs, strict=True))
         results = {path: result for path in distinct if (result := _read(path)) is not None}
         if missing := [path for path in distinct if path not in results]:
             check_writable(missing[0])
-            bar = tqdm(desc=progress, total=len(distinct), initial=len(results), unit="job", disable=not progress)
-            with bar:
+            label = f"{progress}, {part}" if part else progress
+            with tqdm(desc=label, total=len(distinct), initial=len(results), unit="job", disable=not progress) as bar:
                 for index, content in self._run_all([distinct[path] for path in missing], workers):
                     write_atomically(missing[index], content)
                     results[missing[index]] = dict(np.load(io.BytesIO(content)))

@@ -30,7 +30,8 @@ class Run:
 
     Attributes:
         grid: One of `GRIDS`; the paper says what each means.
-        results: Gives the result of each job, in order. Only those that the folder lacks are run.
+        results: Takes jobs, and optionally a `part` of the study to name in the progress bar. Gives the result of each
+            job, in order. Only those that the folder lacks are run.
         page: The study's part of the report.
         tables: By the names of their CSV files.
     """
@@ -38,7 +39,7 @@ class Run:
     dataset: Dataset
     grid: str
     seed: int
-    results: Callable[[Sequence[Job]], list[Result]]
+    results: Callable[..., list[Result]]
     page: Page = field(default_factory=Page)
     tables: dict[str, Table] = field(default_factory=dict)
 
