@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dctn_ext.models import ELCNN
@@ -53,7 +52,6 @@ def elcnn_grad_cam(
     The contributions are the gradient at the squared feature maps, which is the class's row of the dense layer. They
     weigh the convolution's maps, as in the paper, or with `squared` the squares, whose weighted mean is the logit.
     """
-    taps = network.weight.shape[-1]
-    maps = F.conv1d(F.pad(windows, ((taps - 1) // 2, taps // 2)), network.weight)
+    maps = network.feature_maps(windows)
     contributions = network.head.weight[torch.as_tensor(classes, device=windows.device)]
     return GradCam(contributions, weighted_maps(contributions, maps.square() if squared else maps))

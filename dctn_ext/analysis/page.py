@@ -1,39 +1,18 @@
 """One HTML file that holds its own text, tables and figures, opens offline and prints."""
 
 import base64
-import io
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import jinja2
-import matplotlib.style
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dctn_ext.data.writing import write_atomically
 
-_WIDTH = 8.0  # inches: the page's column
-_DPI = 160  # of images and dense lines
-_MOST_VERTICES = 1500  # a line with more is smaller as pixels
-_STYLE = {
-    "font.size": 8.5,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "lines.linewidth": 1.0,
-    "text.parse_math": False,  # a label with dollar signs is text
-    "svg.fonttype": "none",  # the browser sets the text, so it may be in any script
-    "svg.hashsalt": "dctn",  # the same figure gives the same bytes
-}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Cell(NamedTuple):
@@ -82,21 +61,24 @@ class Page:
         self._add("table", header=list(zip(header, numeric, strict=True)), rows=cells, caption=caption)
 
     @contextmanager
-    def figure(self, caption: str, *, height: float = 2.6) -> Iterator[Figure]:
+    def figure(self, caption: str, *, height: float = 2.6) -> Iterator["Figure"]:
         """Yield an empty figure, 8 inches wide and `height` high, and add it when the block ends.
 
         Text in it is never read as mathematics: write ω, not TeX.
         """
-        with matplotlib.style.context(["default", _STYLE]):
-            figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-            yield figure
-            self._add("figure", svg=base64.b64encode(_svg(figure)).decode(), caption=caption)
+        from dctn_ext.analysis.figures import as_svg, styled_figure  # matplotlib is slow to import
 
-    def extend(self, other: "Page") -> None:
-        """Add the blocks of `other`, without its title."""
-        self.blocks += other.blocks
+        with styled_figure(height) as figure:
+            yield figure
+            self._add("figure", svg=base64.b64encode(as_svg(figure)).decode(), caption=caption)
+
+    def extend(self, other: "Page", *, demote: int = 0) -> None:
+        """Add the blocks of `other`, without its title, and with its headings so many levels lower."""
+        self.blocks += [{**each, "level": each["level"] + demote} if "level" in each else each for each in other.blocks]
 
     def html(self) -> str:
+        import jinja2  # a command that writes no report does without it
+
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
             autoescape=True,
@@ -122,19 +104,3 @@ def _cell(value: object) -> Cell:
     if isinstance(value, Real) and not isinstance(value, Integral):
         return Cell(f"{float(value):.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{float(value):.4g}")
     return Cell(str(value))
-
-
-def _svg(figure: Figure) -> bytes:
-    for axes in figure.axes:
-        for line in axes.lines:
-            if np.size(line.get_xdata()) > _MOST_VERTICES:
-                line.set_rasterized(True)
-        for axis in (axes.xaxis, axes.yaxis):
-            if axis.get_scale() == "log" and axis.isDefault_majfmt:  # matplotlib's own labels are mathematics
-                axis.set_major_formatter(FormatStrFormatter("%g"))
-                axis.set_minor_formatter(NullFormatter())
-    text = io.StringIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure.savefig(text, format="svg", dpi=_DPI, metadata={"Date": None, "Creator": None})
-    return _NOT_XML.sub("\ufffd", text.getvalue()).encode(errors="backslashreplace")

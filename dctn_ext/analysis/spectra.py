@@ -16,6 +16,7 @@ _TAPERS: dict[str, Callable[[int], np.ndarray]] = {
     "hann": lambda length: np.hanning(length + 1)[:-1],
 }
 _FLOOR_BINS = 101  # wide enough that a line and its skirt do not lift the median
+_APART = 0.01  # peaks nearer than this share of their frequency are one line, smeared by slip
 
 
 class Spectrum(NamedTuple):
@@ -46,14 +47,14 @@ def spectrum(signals: ArrayLike, fs: float, taper: str = "boxcar") -> Spectrum:
         raise ValueError(f"taper must be one of {list(_TAPERS)}, not {taper!r}")
     centred = _centred(signals)
     weights = _TAPERS[taper](length := centred.shape[-1])
-    amplitude = abs(fft.rfft(centred * weights)) * _sides(length) / weights.sum()
+    amplitude = abs(fft.rfft(centred * weights)) * sides(length) / weights.sum()
     return Spectrum(fft.rfftfreq(length, 1 / checked_rate(fs)), amplitude)
 
 
 def envelope(signals: ArrayLike, fs: float | None = None, band: Band | None = None) -> np.ndarray:
     """The magnitude of the analytic signal without the mean, or of its part in `band`, which needs `fs`."""
     centred = _centred(signals)
-    gain = _sides(length := centred.shape[-1])
+    gain = sides(length := centred.shape[-1])
     if band is not None:
         hertz = fft.rfftfreq(length, 1 / checked_rate(fs))
         gain *= (band[0] <= hertz) & (hertz <= band[1])
@@ -74,17 +75,18 @@ def frequency_response(kernels: ArrayLike, fs: float, length: int = 512) -> Spec
     return Spectrum(fft.rfftfreq(length, 1 / checked_rate(fs)), abs(fft.rfft(taps, length)))
 
 
-def main_peaks(of: Spectrum, count: int = 5, *, apart: float = 0.01) -> list[Peak]:
-    """The highest lines of one spectrum, highest first, and no nearer each other than `apart` of their frequency."""
+def main_peaks(of: Spectrum, count: int = 5, *, lowest: float = 0.0, least_ratio: float = 0.0) -> list[Peak]:
+    """The highest lines of one spectrum, highest first, from `lowest` Hz up and `least_ratio` over the floor."""
     hertz, amplitude = of
     floor = ndimage.median_filter(amplitude, min(_FLOOR_BINS, len(amplitude)))
     left = np.flatnonzero((amplitude[1:-1] > amplitude[:-2]) & (amplitude[1:-1] >= amplitude[2:])) + 1
+    left = left[(hertz[left] >= lowest) & (amplitude[left] >= least_ratio * floor[left])]
     peaks: list[Peak] = []
     while len(left) and len(peaks) < count:
         top = left[amplitude[left].argmax()]
         ratio = amplitude[top] / floor[top] if floor[top] else np.inf
         peaks.append(Peak(float(hertz[top]), float(amplitude[top]), float(ratio)))
-        left = left[abs(left - top) > max(2, apart * hertz[top] / (hertz[1] - hertz[0]))]
+        left = left[abs(left - top) > max(2, _APART * hertz[top] / (hertz[1] - hertz[0]))]
     return peaks
 
 
@@ -95,6 +97,6 @@ def _centred(signals: ArrayLike) -> np.ndarray:
     return values - values.mean(-1, keepdims=True)
 
 
-def _sides(length: int) -> np.ndarray:
+def sides(length: int) -> np.ndarray:
     """How many bins of the two-sided spectrum each bin of the one-sided stands for."""
     return np.where(2 * np.arange(length // 2 + 1) % length, 2.0, 1.0)

@@ -1,43 +1,52 @@
 """dctn diagnose"""
 
-import json
 from argparse import Namespace
 from dataclasses import asdict
+from functools import partial
 
-from dctn_ext.analysis.diagnosis import Diagnosis, diagnose, model_rate
-from dctn_ext.cli.printing import BAD_INPUT, INPUT_ERRORS, describe, plain, print_error, print_note
-from dctn_ext.cli.summaries import about_clipping
-from dctn_ext.data import read_recording
+import numpy as np
+
+from dctn_ext.analysis.diagnosis import Diagnosis, model_rate, summarise
+from dctn_ext.analysis.page import Page
+from dctn_ext.cli.batch import Telling, check_report, run_batch
+from dctn_ext.data import Geometry, Recording
+from dctn_ext.experiments.batch import Batch
 from dctn_ext.training.model_file import load_predictor
+from dctn_ext.training.predictor import Predictor
+from dctn_ext.training.runtime import pick_device
+
+Judgement = tuple[Diagnosis, np.ndarray]
 
 
 def run(arguments: Namespace) -> int:
-    predictor = load_predictor(arguments.model)
+    check_report(arguments.report, [arguments.model, *arguments.files])
+    geometry = None if arguments.geometry is None else Geometry.parse(arguments.geometry)
+    predictor = load_predictor(arguments.model, "cpu")  # each worker moves it to a GPU of its own
     model_rate(predictor)  # one message for the model rather than one for each file
-    status = 0
-    for file in arguments.files:
-        try:
-            recording = read_recording(file, arguments.channel, arguments.fs, preferred_channel=predictor.channel)
-            diagnosis = diagnose(predictor, recording)
-        except INPUT_ERRORS as error:
-            status = BAD_INPUT
-            print_error(error)
-            if arguments.json:
-                print(json.dumps({"file": file, "error": describe(error)}), flush=True)
-            continue
-        if recording.clipped:
-            print_note(about_clipping(recording))
-        if arguments.json:
-            read = {"channel": recording.channel, "fs": recording.fs, "clipped": recording.clipped}
-            line = json.dumps({"file": file, **asdict(diagnosis), **read})
-        else:
-            line = plain(f"{file}: {_in_words(diagnosis)}")
-        print(line, flush=True)
-    return status
+    explain = partial(_explain, predictor, arguments.rpm, geometry)
+    batch = Batch(partial(_judge, predictor), explain, arguments.channel, arguments.fs, predictor.channel)
+    return run_batch(batch, _tell, arguments)
 
 
-def _in_words(diagnosis: Diagnosis) -> str:
-    severity = "" if diagnosis.severity is None else f", severity {diagnosis.severity}"
+def _judge(predictor: Predictor, recording: Recording) -> Judgement:
+    predictor.pipeline.to(pick_device())
+    blocks = recording.window_blocks(predictor.window, fs=model_rate(predictor))
+    probabilities = np.concatenate([predictor.probabilities(windows) for windows in blocks])
+    return summarise(predictor.tree, probabilities), probabilities
+
+
+def _explain(
+    predictor: Predictor, rpm: float | None, geometry: Geometry | None, recording: Recording, judgement: Judgement
+) -> Page:
+    from dctn_ext.analysis.report.recording import diagnosis_page  # matplotlib is slow to import
+
+    return diagnosis_page(predictor, recording, *judgement, rpm, geometry)
+
+
+def _tell(judgement: Judgement) -> Telling:
+    diagnosis = judgement[0]
+    verdict = diagnosis.type + ("" if diagnosis.severity is None else f", severity {diagnosis.severity}")
     steps = " > ".join(f"{step.node} {step.probability:.1%}" for step in diagnosis.steps)
     windows = f"{diagnosis.windows} window{'s' * (diagnosis.windows > 1)}"
-    return f"{diagnosis.type}{severity}, confidence {diagnosis.confidence:.1%} ({steps}; {windows})"
+    line = f"{verdict}, confidence {diagnosis.confidence:.1%} ({steps}; {windows})"
+    return Telling(verdict, diagnosis.confidence, line, asdict(diagnosis))

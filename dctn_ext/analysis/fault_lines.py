@@ -1,0 +1,77 @@
+"""Where a shaft and a bearing's faults put lines in an envelope spectrum, and which of them a peak could be."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from dctn_ext.analysis.spectra import Peak
+from dctn_ext.data import Geometry
+
+NAMES = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage", "shaft": "shaft"}
+# A fault on the inner race passes the load zone with the shaft, and one on an element with the cage. One on the outer
+# race stays there, but unbalance or a loose fit varies its load with the shaft.
+CARRIED_BY = {"inner": "shaft", "outer": "shaft", "ball": "cage"}
+_SIDEBANDS = {"inner": 3, "outer": 1, "ball": 2}  # on each side
+_CAGE_HARMONICS = 3
+_SLIP, _DRIFT = 0.012, 0.003  # how far a line may lie off, as a share: the elements slip, and the shaft only drifts
+
+
+class FaultLine(NamedTuple):
+    """A `harmonic` of a `part`'s frequency, moved by `sideband` times the frequency of what carries the part round."""
+
+    part: str
+    harmonic: int
+    sideband: int
+    hertz: float
+
+    @property
+    def name(self) -> str:
+        name = NAMES[self.part] if self.harmonic == 1 else f"{times(self.harmonic)} {NAMES[self.part]}"
+        if not self.sideband:
+            return name
+        sign = "+" if self.sideband > 0 else "\N{MINUS SIGN}"
+        return f"{name} {sign} {times(abs(self.sideband))} {CARRIED_BY[self.part]}"
+
+
+def times(count: int) -> str:
+    return f"{count}\N{MULTIPLICATION SIGN}"
+
+
+def fault_frequencies(rpm: float, geometry: Geometry | None = None) -> dict[str, float]:
+    """In Hz, of the ``shaft`` and, given a geometry, of each of its `orders`."""
+    return {part: order * rpm / 60 for part, order in {"shaft": 1.0, **(geometry.orders if geometry else {})}.items()}
+
+
+def fault_lines(frequencies: Mapping[str, float], top: float) -> list[FaultLine]:
+    """The harmonics and sidebands of `fault_frequencies`, up to `top` Hz."""
+    lines = []
+    for part, hertz in frequencies.items():
+        sides, spacing = (_SIDEBANDS[part], frequencies[CARRIED_BY[part]]) if part in CARRIED_BY else (0, 0.0)
+        for harmonic in range(1, 1 + (_CAGE_HARMONICS if part == "cage" else int(top / hertz))):
+            lines += [FaultLine(part, harmonic, n, harmonic * hertz + n * spacing) for n in range(-sides, sides + 1)]
+    return [line for line in lines if 0 < line.hertz <= top]
+
+
+def explain_peaks(peaks: Sequence[Peak], frequencies: Mapping[str, float], resolution: float) -> list[list[FaultLine]]:
+    """For each peak, highest first, the lines that it could be, in a spectrum with bins `resolution` Hz apart.
+
+    Sidebands lie so thick that some would fit any peak. So they count only where no harmonic fits, and only for a part
+    that has a harmonic among the peaks, which then gives their exact place.
+    """
+
+    def near(peak: Peak, lines: list[FaultLine]) -> list[FaultLine]:
+        return [
+            line
+            for line in lines
+            if abs(peak.hertz - line.hertz)
+            <= resolution + line.hertz * (_DRIFT if line.sideband or line.part == "shaft" else _SLIP)
+        ]
+
+    top = 2 * max((peak.hertz for peak in peaks), default=0)
+    harmonics = [line for line in fault_lines(frequencies, top) if not line.sideband]
+    matches = [near(peak, harmonics) for peak in peaks]
+    seen: dict[str, float] = {}
+    for peak, lines in zip(peaks, matches, strict=True):
+        if len(lines) == 1 and lines[0].part in CARRIED_BY:
+            seen.setdefault(lines[0].part, peak.hertz / lines[0].harmonic)
+    sidebands = [line for line in fault_lines({**frequencies, **seen}, top) if line.sideband and line.part in seen]
+    return [lines or near(peak, sidebands) for peak, lines in zip(peaks, matches, strict=True)]
