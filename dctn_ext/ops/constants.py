@@ -36,8 +36,11 @@ def constant(make: Callable[..., tuple[Tensor, Any]], device: torch.device, *arg
             found = _recent[key] = _upload(*make(*args), device)
             _trim()
         _recent.move_to_end(key)
-        if found.on_device.is_cuda and torch.cuda.is_current_stream_capturing():
-            _captured[key] = found
+        if found.on_device.is_cuda:
+            if torch.cuda.is_current_stream_capturing():
+                _captured[key] = found
+            else:  # should the table be dropped, its memory is not reused until this stream has read it
+                found.on_device.record_stream(torch.cuda.current_stream())
         return found
 
 
@@ -55,6 +58,4 @@ def _trim() -> None:
     while len(_recent) > 1 and (
         len(_recent) > MOST_ENTRIES or sum(entry.host.nbytes for entry in _recent.values()) > MOST_BYTES
     ):
-        oldest = _recent.popitem(last=False)[1].on_device
-        if oldest.is_cuda:
-            torch.cuda.synchronize(oldest.device)  # another stream may still be reading it
+        _recent.popitem(last=False)

@@ -68,21 +68,19 @@ class Operator:
         self.op = getattr(torch.ops.dctn_ext, self.name).default
         self.backward_op = getattr(torch.ops.dctn_ext, f"{self.name}_backward").default
         _LIBRARY.impl(self.name, self._op, "CompositeExplicitAutograd")
-        _LIBRARY.impl(self.name, self._fake, "Meta")
         _LIBRARY.impl(f"{self.name}_backward", self._backward_op, "CompositeExplicitAutograd")
-        _LIBRARY.impl(f"{self.name}_backward", self._backward_fake, "Meta")
+        # Not Meta kernels: for those, torch wants all tensors on one device, and scales stay on the host.
+        torch.library.register_fake(self.op, self._fake, lib=_LIBRARY)
+        torch.library.register_fake(self.backward_op, self._backward_fake, lib=_LIBRARY)
         torch.library.register_autograd(self.op, self._op_gradients, setup_context=self._setup, lib=_LIBRARY)
 
     def __call__(self, *args: Any) -> Tensor:
         keep = torch.is_grad_enabled() and any([x.requires_grad for x in args[: self.inputs]])  # noqa: C419
-        if not torch.compiler.is_compiling():
-            if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
-                self.allocate(False, *args)
-                return self._reference(*args)
-            if is_plain(*args[: self.tensors]):
-                return (
-                    _apply(self, args, *args[: self.inputs]) if keep else self.run(*self.allocate(False, *args), args)
-                )
+        if is_transformed():
+            self.allocate(False, *args)
+            return self._reference(*args)
+        if not torch.compiler.is_compiling() and is_plain(*args[: self.tensors]):
+            return _apply(self, args, *args[: self.inputs]) if keep else self.run(*self.allocate(False, *args), args)
         return self.op(*args, keep)[0]
 
     def run(self, out: Tensor, kept: Tensor | None, args: Sequence[Any]) -> Tensor:
@@ -143,7 +141,8 @@ class Operator:
 
     def _gradients(self, ctx: Any, grad: Tensor, wanted: Sequence[bool], eager: bool) -> list[Any]:
         saved = ctx.saved_tensors
-        kept, args = saved[0], saved[1:] + ctx.options
+        # A hook on saved tensors owes their values back, and not their strides.
+        kept, args = saved[0] if saved[0] is None else saved[0].contiguous(), saved[1:] + ctx.options
         if torch.is_grad_enabled():  # the gradient is itself to be differentiated
             grads = self._differentiate_reference(grad, wanted, args, create_graph=True)
         elif eager and is_plain(grad):
@@ -206,12 +205,19 @@ class _Eager(torch.autograd.Function):
 _apply = super(torch.autograd.Function, _Eager).apply
 
 
+def is_transformed() -> bool:
+    """Whether torch.func or forward mode is at work. A registered operator would drop tangents without a word."""
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
 def is_plain(*tensors: Tensor | None) -> bool:
     """Whether these tensors are just their memory, and nothing is watching the dispatcher."""
     for tensor in tensors:
         if tensor is None:
             continue
-        if type(tensor) not in _PLAIN or tensor.is_meta or tensor.is_neg() or not torch._C._has_storage(tensor):
+        if type(tensor) not in _PLAIN or tensor.is_meta or not torch._C._has_storage(tensor):
+            return False
+        if tensor.is_neg() or tensor._is_zerotensor():  # the second, as from the gradient of sgn, has a null pointer
             return False
     return not (torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state())
 

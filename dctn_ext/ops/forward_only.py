@@ -14,5 +14,5 @@ class ForwardOperator(Operator):
     def __call__(self, *args: Any) -> Tensor:
         if torch.is_grad_enabled() and args[0].requires_grad:
             self.allocate(False, *args)
-            return self.reference(*args)
+            return self._reference(*args)
         return super().__call__(*args)

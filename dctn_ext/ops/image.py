@@ -12,7 +12,7 @@ from torch import Tensor
 from dctn_ext.ops import reference
 from dctn_ext.ops.arguments import check_batch, from_array, like_input, one_batch, real_tensor, whole_number
 from dctn_ext.ops.dispatch import Operator, Place
-from dctn_ext.ops.plans import Request, check_scales_shape, run_plan, scale_bytes
+from dctn_ext.ops.plans import Request, check_scales_shape, run_plan, scale_bytes, scale_list
 from dctn_ext.ops.wavelets import linear_scales, scales_tensor
 
 _MOST_PIXELS = 1 << 30  # along either side
@@ -47,8 +47,8 @@ class _Scalogram(Operator):
 
     def reference(self, *args: Any) -> Tensor:
         x, scales, wavelet, height, width, antialias = args
-        scales = linear_scales(wavelet=wavelet) if scales is None else scales
-        return reference.scalogram(x, scales.tolist(), wavelet, size=(height, width), antialias=antialias)
+        chosen = linear_scales(wavelet=wavelet).tolist() if scales is None else scale_list(scales)
+        return reference.scalogram(x, chosen, wavelet, size=(height, width), antialias=antialias)
 
 
 @lru_cache(maxsize=8)

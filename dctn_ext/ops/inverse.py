@@ -13,6 +13,7 @@ from dctn_ext.ops.arguments import check_batch, check_choice, from_array, like_i
 from dctn_ext.ops.banks import NORMS
 from dctn_ext.ops.dispatch import Operator, Place
 from dctn_ext.ops.padding import PADDINGS
+from dctn_ext.ops.plans import scale_list
 from dctn_ext.ops.transform import CWT_OPERATOR
 from dctn_ext.ops.wavelets import scales_tensor
 
@@ -53,7 +54,7 @@ class _Adjoint(Operator):
         rows = torch.complex(y[..., ::2], y[..., 1::2]).unbind(1)
         filtered = (
             reference.cwt(row, [scale], wavelet, padding=padding, norm=kind)
-            for row, scale in zip(rows, scales.tolist(), strict=True)
+            for row, scale in zip(rows, scale_list(scales), strict=True)
         )
         return functools.reduce(torch.add, filtered).real.squeeze(1)
 

@@ -27,6 +27,10 @@ def scale_bytes(scales: Tensor) -> bytes:
     return scales.numpy().tobytes()
 
 
+def scale_list(scales: Tensor) -> list[float]:
+    return [scale.item() for scale in scales]  # tolist() reads memory, which torch.func.functionalize hides
+
+
 def check_scales_shape(scales: Tensor) -> None:
     if scales.ndim != 1 or scales.dtype != torch.float64 or not 1 <= scales.shape[0] <= MOST_SCALES:
         raise ValueError(f"scales must be 1-D, with 1 to {MOST_SCALES} numbers, not of shape {tuple(scales.shape)}")

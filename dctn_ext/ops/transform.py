@@ -11,9 +11,9 @@ from torch import Tensor
 from dctn_ext.ops import reference
 from dctn_ext.ops.arguments import check_batch, check_choice, from_array, like_input, one_batch, real_tensor
 from dctn_ext.ops.banks import KINDS, NORMS
-from dctn_ext.ops.dispatch import Operator, Place, is_plain
+from dctn_ext.ops.dispatch import Operator, Place, is_plain, is_transformed
 from dctn_ext.ops.padding import PADDINGS, extend, fold
-from dctn_ext.ops.plans import Request, check_scales_shape, run_plan, scale_bytes
+from dctn_ext.ops.plans import Request, check_scales_shape, run_plan, scale_bytes, scale_list
 from dctn_ext.ops.wavelets import scales_tensor
 
 _MOST_MARGIN = 1 << 26
@@ -67,9 +67,9 @@ class _Cwt(Operator):
     def reference(self, *args: Any) -> Tensor:
         x, scales, wavelet, kind, padding = args
         if kind == "pywt":
-            result = reference.pywt_cwt(x, scales.tolist(), wavelet)
+            result = reference.pywt_cwt(x, scale_list(scales), wavelet)
         else:
-            result = reference.cwt(x, scales.tolist(), wavelet, padding=padding, norm=kind)
+            result = reference.cwt(x, scale_list(scales), wavelet, padding=padding, norm=kind)
         return _interleaved(result)
 
     def write_reference(self, out: Tensor, *args: Any) -> None:
@@ -77,7 +77,7 @@ class _Cwt(Operator):
         if kind != "pywt":
             return super().write_reference(out, *args)
         done = 0  # cut wavelets always come this way, so their rows go straight to their place
-        for rows in reference.pywt_rows(x, scales.tolist(), wavelet):
+        for rows in reference.pywt_rows(x, scale_list(scales), wavelet):
             out.narrow(1, done, rows.shape[1]).copy_(_interleaved(rows))
             done += rows.shape[1]
 
@@ -159,6 +159,7 @@ def _write(out: Tensor, x: Tensor, args: tuple[Any, ...]) -> None:
         )
     if (
         not torch.compiler.is_compiling()
+        and not is_transformed()
         and is_plain(x, out)
         and out.is_contiguous()
         and not out.is_conj()

@@ -1,5 +1,6 @@
 """A training step as a CUDA graph, by the whole-network recipe in torch's notes on CUDA semantics."""
 
+import threading
 import warnings
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 _WARM_UP_STEPS = 3
+_CAPTURING = threading.Lock()  # torch allows a process one capture at a time
 
 
 class Graphed:
@@ -35,7 +37,7 @@ class Graphed:
         if self.calls == _WARM_UP_STEPS + 1:
             self.batch = batch.clone()
             # Other threads may go on using the GPU, as in a search with several fits at a time.
-            with torch.cuda.graph(self.graph, stream=self.side, capture_error_mode="thread_local"):
+            with _CAPTURING, torch.cuda.graph(self.graph, stream=self.side, capture_error_mode="thread_local"):
                 self.result = self.step(self.batch)
         self.batch.copy_(batch)
         self.graph.replay()

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import torch
 
@@ -40,9 +41,37 @@ def repeatable(device: torch.device) -> AbstractContextManager[object]:
 
 @contextmanager
 def _repeatable_on_gpu(device: torch.device) -> Iterator[None]:
-    with (
-        torch.cuda.device(device),
-        torch.autocast("cuda", enabled=False),
-        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
-    ):
+    with torch.cuda.device(device), torch.autocast("cuda", enabled=False), _EXACT_CUDNN:
         yield
+
+
+class _ExactCudnn:
+    """cuDNN's settings belong to the whole process, so the first thread to enter sets them and the last restores them.
+
+    `cudnn.flags` would not do: it reads `allow_tf32`, which raises once the caller has set any `fp32_precision`.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._callers = self._exchange(False, True, "ieee")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._exchange(*self._callers)
+
+    @staticmethod
+    def _exchange(benchmark: bool, deterministic: bool, precision: str) -> tuple[bool, bool, str]:
+        cudnn: Any = torch.backends.cudnn
+        before = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
+        cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = benchmark, deterministic, precision
+        return before
+
+
+_EXACT_CUDNN = _ExactCudnn()

@@ -5,8 +5,10 @@ import threading
 import numpy as np
 import pytest
 import torch
-from torch.autograd import gradcheck, gradgradcheck
+from torch._subclasses import FakeTensorMode
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from dctn_ext import FaultTree, conv_sgap, cwt, icwt, linear_scales, pywt_cwt, scalogram, tree_log_softmax, tree_loss
 from tests.ops.checks import error, noise
@@ -180,6 +182,58 @@ def test_function_transforms(name):
     function, inputs = sample(name, dtype=torch.float64)
     found = torch.func.grad(lambda *x: function(*x).sum())(*inputs)
     assert error(found, torch.autograd.grad(function(*inputs).sum(), inputs[0])[0]) < 1e-9
+
+
+def test_functionalize(name):
+    function, inputs = sample(name, dtype=torch.float64)
+    assert error(torch.func.functionalize(function)(*(x.detach() for x in inputs)), function(*inputs)) < 1e-9
+
+
+@pytest.mark.parametrize("name", ["scalogram defaults", "tree_loss", "conv_sgap lags"])
+def test_function_transforms_inside_compiled_code(name):
+    function, inputs = sample(name, dtype=torch.float64)
+
+    def derivatives(*x):
+        return torch.func.jvp(function, x, x)[1], torch.func.grad(lambda *x: function(*x).sum())(*x)
+
+    torch.compiler.reset()
+    inputs = [x.detach() for x in inputs]
+    assert_close(torch.compile(derivatives, backend="aot_eager")(*inputs), derivatives(*inputs), 1e-9)
+
+
+def test_out_receives_a_tangent():
+    tangent, out = noise(40, seed=1), torch.empty(3, 40, dtype=torch.cfloat)
+    with forward_ad.dual_level():
+        cwt(forward_ad.make_dual(noise(40), tangent), SCALES, out=out)
+        assert error(forward_ad.unpack_dual(out).tangent, cwt(tangent, SCALES)) < 1e-5
+
+
+def test_a_gradient_of_zeros_that_has_no_memory(name):
+    function, inputs = sample(name)
+    assert not any(grad.any() for grad in torch.autograd.grad(function(*inputs).sgn().sum(), inputs))
+
+
+def test_saved_tensors_may_return_with_other_strides(name):
+    function, inputs = sample(name)
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: x, lambda x: x.mT.contiguous().mT if x.ndim > 1 else x):
+        found = with_gradients(function, inputs)
+    assert_close(found, with_gradients(function, inputs))
+
+
+def test_tracing_for_a_gpu_takes_scales_from_the_host(name):
+    """torch.compile runs each operator on fake tensors first, and those need no GPU."""
+    function, inputs = sample(name)
+    with Recorder() as recorder:
+        with_gradients(function, inputs)
+    for op, args in recorder.calls.items():
+        with FakeTensorMode():
+            fakes = [
+                torch.empty(a.shape, dtype=a.dtype, device="cpu" if given.name == "scales" else "cuda")
+                if torch.is_tensor(a)
+                else a
+                for a, given in zip(args, op._schema.arguments, strict=True)
+            ]
+            assert all(result.is_cuda for result in tree_leaves(op(*fakes)))
 
 
 def test_lazily_negated_input(name):
