@@ -58,12 +58,18 @@ def branches(tree: FaultTree, probabilities: np.ndarray) -> Iterator[Branch]:
         )
 
 
-def typical_window(probabilities: np.ndarray, leaf: int) -> int:
-    """Among the windows that chose `leaf`, the one of median confidence: an honest example, not the best one."""
+def typical_windows(probabilities: np.ndarray, leaf: int, most: int = 1) -> np.ndarray:
+    """Windows that chose `leaf`, spread evenly over their confidence. One is the median: an example, not the best case.
+
+    Where none chose it, the one that came nearest.
+    """
     chose = np.flatnonzero(probabilities.argmax(1) == leaf)
     if not len(chose):
-        return int(probabilities[:, leaf].argmax())
-    return int(chose[probabilities[chose, leaf].argsort(kind="stable")[len(chose) // 2]])
+        return probabilities[:, leaf].argmax(0, keepdims=True)
+    count = min(most, len(chose))
+    return chose[probabilities[chose, leaf].argsort(kind="stable")][
+        (2 * np.arange(count) + 1) * len(chose) // (2 * count)
+    ]
 
 
 def activation_map(pipeline: Pipeline, window: np.ndarray, leaf: int) -> np.ndarray:

@@ -17,6 +17,7 @@ _DPI = 160  # of images and dense lines
 _MOST_VERTICES = 1500  # a line with more is smaller as pixels
 _STYLE = {
     "font.size": 8.5,
+    "axes.formatter.limits": (-3, 5),
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

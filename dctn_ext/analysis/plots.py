@@ -32,7 +32,7 @@ _HEAT = "#00d5e8"  # stands out on the scalogram's colours
 MOST_CLASSES = 12
 _LONGEST_NAME = 24
 AMPLITUDE = "amplitude\n(signal's unit)"
-MAGNITUDE = "magnitude (signal's unit)"
+MAGNITUDE = "magnitude\n(signal's unit)"
 HEAT = "Grad-CAM\n(share of peak)"
 
 
@@ -62,7 +62,8 @@ def mark_peaks(axes: Axes, peaks: Sequence[Peak]) -> None:
     """Write each peak's frequency in Hz above it, on a plot of its spectrum."""
     for hertz, amplitude, _ in peaks:
         axes.plot(hertz, amplitude, "o", color=_INK, markersize=2.5)
-        axes.annotate(f"{hertz:.1f}", (hertz, amplitude), (0, 4), ha="center", va="bottom", rotation=90, **_TAG)
+        tag = axes.annotate(f"{hertz:.1f}", (hertz, amplitude), (0, 4), ha="center", va="bottom", rotation=90, **_TAG)
+        tag.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0, "alpha": 0.8})
     axes.set_ylim(0, max([axes.get_ylim()[1], *(1.5 * peak.amplitude for peak in peaks)]))
 
 
@@ -83,7 +84,7 @@ def mark_fault_lines(axes: Axes, lines: Sequence[FaultLine], parts: Sequence[str
             if hertz < 0.97 * axes.get_xlim()[1]:
                 axes.annotate(times(harmonic), (hertz, 1), (3, 0), axes.get_xaxis_transform(), va="top", **_TAG)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0, borderpad=0.2, frameon=False)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, borderpad=0.2, frameon=False)
 
 
 def _rule(axes: Axes, lines: Sequence[FaultLine], height: float, **look: Any) -> None:
@@ -103,7 +104,7 @@ def plot_probabilities(
     end = start + len(probabilities) * seconds
     extent = (start, end, len(rows) - 0.5, -0.5)
     image = axes.imshow(np.transpose(columns), extent=extent, cmap="Blues", vmin=0, vmax=1, **_PIXELS)
-    axes.set_yticks(range(len(rows)), [_short(names[row]) for row in rows], parse_math=False)
+    axes.set_yticks(range(len(rows)), [short_name(names[row]) for row in rows], parse_math=False)
     axes.set_ylabel("class")
     _time_axis(axes, start, end)
     return image
@@ -152,7 +153,7 @@ def _columns(values: np.ndarray, most: int) -> list[np.ndarray]:
     return np.split(values, np.arange(1, count) * len(values) // count)
 
 
-def _short(name: str) -> str:
+def short_name(name: str) -> str:
     """Labels often differ only at their end, so the middle is left out."""
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from dctn_ext import FaultTree
 from dctn_ext.analysis import plots
-from dctn_ext.analysis.explanation import activation_map, branches, deciding_bands, typical_window
+from dctn_ext.analysis.explanation import activation_map, branches, deciding_bands, typical_windows
 from dctn_ext.models import ELCNN, DCTNPipeline
 
 FS = 12000
@@ -30,8 +30,9 @@ def test_branches_of_a_deep_tree():
 
 def test_the_typical_window_is_the_median_of_those_that_agree():
     share = np.array([0.1, 0.99, 0.6, 0.2, 0.8])
-    assert typical_window(np.column_stack([1 - share, share]), 1) == 4
-    assert typical_window(np.array([[0.6, 0.4], [0.55, 0.45]]), 1) == 1
+    assert typical_windows(np.column_stack([1 - share, share]), 1).tolist() == [4]
+    assert typical_windows(np.column_stack([1 - share, share]), 1, 64).tolist() == [2, 4, 1]
+    assert typical_windows(np.array([[0.6, 0.4], [0.55, 0.45]]), 1).tolist() == [1]
 
 
 def test_the_bands_sum_to_the_log_odds_and_lie_where_the_power_is():

@@ -141,7 +141,9 @@ def test_a_long_recordings_report_is_small_and_shows_the_stretch_with_the_fault(
     tracemalloc.stop()
     assert (status, peak < path.stat().st_size / 2, report.stat().st_size < 600_000) == (0, True, True)
     assert float(re.search(r"the whole band, from ([\d.]+) to", report.read_text())[1]) > 445
+    assert "15000 of 24000 windows agree, and 9000 chose normal." in report.read_text()
     assert "is at 107." in report.read_text()
+    assert float(re.search(r"The bars sum to (\S+),", report.read_text())[1]) > 0
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

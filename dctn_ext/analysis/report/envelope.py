@@ -8,6 +8,7 @@ import numpy as np
 from dctn_ext.analysis import plots
 from dctn_ext.analysis.fault_lines import CARRIED_BY, FaultLine, explain_peaks, fault_lines
 from dctn_ext.analysis.page import Page
+from dctn_ext.analysis.report.panels import panels
 from dctn_ext.analysis.spectra import Band, Peak, Spectrum, envelope_spectrum, main_peaks
 from dctn_ext.data import Recording
 
@@ -69,15 +70,11 @@ class EnvelopeSection:
         else:
             caption += " Give the speed and the geometry (--rpm and --geometry) to have the fault frequencies marked."
         lines = fault_lines(self.frequencies, self.spectrum.hertz[-1])
-        with page.figure(caption, height=2.1 + 0.95 * len(parts)) as figure:
-            panels = figure.subplots(1 + len(parts), sharex=True, squeeze=False, height_ratios=[2] + [1] * len(parts))
-            for axes, marked in zip(panels.flat, [["shaft", "cage"], *([part] for part in parts)], strict=True):
+        with panels(page, caption, [1.4] + [0.75] * len(parts), gap=0.27, right=0.25) as stack:
+            for axes, marked in zip(stack, [["shaft", "cage"], *([part] for part in parts)], strict=True):
                 plots.plot_spectrum(axes, self.spectrum)
                 plots.mark_fault_lines(axes, lines, marked)
-                axes.set_ylabel("")
-                axes.label_outer()
-            plots.mark_peaks(panels[0, 0], self.peaks)
-            figure.supylabel(plots.AMPLITUDE.replace("\n", " "), fontsize="medium")
+            plots.mark_peaks(stack[0], self.peaks)
         if self.peaks:
             self._add_peaks(page)
 

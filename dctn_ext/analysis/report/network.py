@@ -8,9 +8,9 @@ import torch
 
 from dctn_ext.analysis import plots
 from dctn_ext.analysis.diagnosis import model_rate
-from dctn_ext.analysis.explanation import activation_map, branches, deciding_bands, typical_window
+from dctn_ext.analysis.explanation import activation_map, branches, deciding_bands, typical_windows
 from dctn_ext.analysis.page import Cell, Page
-from dctn_ext.analysis.report.timeline import add_timeline
+from dctn_ext.analysis.report.panels import add_colour_bar, over_waveform, panels
 from dctn_ext.data import Recording
 from dctn_ext.data.blocks import release
 from dctn_ext.data.resampling import Resampled
@@ -35,12 +35,24 @@ class NetworkSections:
 
     @cached_property
     def typical(self) -> int:
-        return typical_window(self.probabilities, self.ranking[0])
+        return int(typical_windows(self.probabilities, self.ranking[0])[0])
 
     @property
     def seconds(self) -> float:
         """Of a window."""
         return self.predictor.window / model_rate(self.predictor)
+
+    @property
+    def sentence(self) -> str:
+        """How far the windows agree: a fault that comes and goes hides in a mean."""
+        votes = np.bincount(self.probabilities.argmax(1), minlength=len(self.ranking))
+        text = f"{votes[self.ranking[0]]} of {votes.sum()} windows agree"
+        votes[self.ranking[0]] = 0
+        return (
+            f"{text}, and {votes.max()} chose {self.predictor.tree.leaves[votes.argmax()]}."
+            if votes.any()
+            else f"{text}."
+        )
 
     def add_tree(self, page: Page) -> None:
         tree, rows = self.predictor.tree, []
@@ -69,9 +81,10 @@ class NetworkSections:
     def add_timeline(self, page: Page) -> None:
         names, start = self.predictor.tree.leaves, self.recording.start
         caption = f"Each class's probability in windows of {self.seconds:.3g} s, over the waveform."
-        with add_timeline(page, self.recording, caption, rows=len(names)) as (axes, bar):
-            image = plots.plot_probabilities(axes, self.probabilities, names, self.seconds, start)
-            axes.figure.colorbar(image, cax=bar, label="probability")
+        with over_waveform(page, caption, self.recording, names) as axes:
+            add_colour_bar(
+                plots.plot_probabilities(axes, self.probabilities, names, self.seconds, start), "probability"
+            )
 
     def add_grad_cam(self, page: Page) -> None:
         pipeline, fs, leaf = self.predictor.pipeline, model_rate(self.predictor), self.ranking[0]
@@ -87,40 +100,32 @@ class NetworkSections:
             caption += "The outline on the scalogram is where the map passes half its peak."
         else:
             caption += "ELCNN sums over time, so its map shows which moments add to the class's score."
-        ratios = (2.2, 4, 3.2 if heat.ndim == 2 else 2.2)
-        with page.figure(caption, height=0.47 * sum(ratios)) as figure:
-            grid = figure.subplots(3, 2, sharex="col", height_ratios=ratios, width_ratios=(50, 1))
-            (waveform, image, cam), bars = grid.T
+        with panels(page, caption, (0.75, 1.3, 1.1 if heat.ndim == 2 else 0.75)) as (waveform, image, cam):
             plots.plot_waveform(waveform, window, fs, start)
-            figure.colorbar(plots.plot_scalogram(image, window, fs, start), cax=bars[1], label=plots.MAGNITUDE)
+            add_colour_bar(plots.plot_scalogram(image, window, fs, start), plots.MAGNITUDE)
             if heat.ndim == 2:
                 top = pipeline.settings["band"] * fs / 2
                 plots.outline_grad_cam(image, heat, span, top)
-                figure.colorbar(plots.plot_grad_cam(cam, heat, span, top), cax=bars[2], label=plots.HEAT)
-                cam.set_ylim(image.get_ylim())
+                add_colour_bar(plots.plot_grad_cam(cam, heat, span, top), plots.HEAT)
             else:
                 plots.plot_waveform(cam, heat, fs, start)
                 cam.set(ylim=(0, 1.05), ylabel=plots.HEAT)
-                bars[2].remove()
-            bars[0].remove()
-            for axes in (waveform, image):
-                axes.set_xlabel("")
 
     def add_bands(self, page: Page) -> None:
-        pipeline, count = self.predictor.pipeline, len(self.probabilities)
+        pipeline = self.predictor.pipeline
         assert isinstance(pipeline.network, ELCNN)
-        chosen = np.linspace(0, count - 1, min(count, _MOST_WINDOWS)).round().astype(int)
+        chosen = typical_windows(self.probabilities, self.ranking[0], _MOST_WINDOWS)
         inputs = pipeline.prepare(torch.from_numpy(np.stack([self._window(number) for number in chosen])))
         bands = deciding_bands(pipeline.network, inputs, model_rate(self.predictor), *self.ranking[:2])
         answer, rival = (self.predictor.tree.leaves[column] for column in self.ranking[:2])
         best = int(bands.log_odds.argmax())
         caption = (
             f"What each band adds to the log odds of {answer} (up) against the runner-up, {rival} (down), on average "
-            f"over {len(chosen)} windows. The bars sum to {bands.log_odds.sum():.1f}, and the highest is "
-            f"{bands.edges[best]:.0f} to {bands.edges[best + 1]:.0f} Hz."
+            f"over {len(chosen)} of the windows that agree. The bars sum to {bands.log_odds.sum():.1f}, and the "
+            f"highest is {bands.edges[best]:.0f} to {bands.edges[best + 1]:.0f} Hz."
         )
-        with page.figure(caption, height=1.9) as figure:
-            plots.plot_bands(figure.subplots(), bands)
+        with panels(page, caption, [1.2]) as (axes,):
+            plots.plot_bands(axes, bands)
 
     @cached_property
     def _at_model_rate(self) -> Resampled:

@@ -24,12 +24,11 @@ def diagnosis_page(
     network = NetworkSections(predictor, recording, probabilities)
     frequencies = fault_frequencies(rpm, geometry) if rpm else {}
     envelope = EnvelopeSection.around(recording, (network.typical + 0.5) * network.seconds, frequencies)
-    agree = int((probabilities.argmax(1) == network.ranking[0]).sum())
 
     page = Page(f"Bearing diagnosis: {recording.source}")
     page.verdict(
         diagnosis.type + ("" if diagnosis.severity is None else f", severity {diagnosis.severity}"),
-        f"Confidence {diagnosis.confidence:.1%}; {agree} of {len(probabilities)} windows agree. {envelope.sentence}",
+        f"Confidence {diagnosis.confidence:.1%}. {network.sentence} {envelope.sentence}",
     )
     if recording.clipped:
         page.note(f"{clipping_advice(recording.clipped)}.")
