@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from dctn_ext.ops.jit import cache, recipe
+from dctn_ext.ops.jit import cache, loader, recipe
 
 
 def fake_toolkit(folder, major):
@@ -59,13 +59,39 @@ def test_no_flag_hides_the_gpu_target():
     assert not [flag for flag in recipe.NVCC_FLAGS if "arch" in flag]
 
 
-def test_gpus_newer_than_torch_get_its_newest_ptx(monkeypatch):
+@pytest.fixture
+def gpus(monkeypatch):
+    """The capabilities of the visible GPUs, none at first, under a torch for CUDA 99."""
+    visible = []
     monkeypatch.delenv("TORCH_CUDA_ARCH_LIST", raising=False)
-    monkeypatch.setattr(torch.version, "cuda", "13.0")
-    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "sm_120", "compute_120"])
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", [(14, 0), (8, 6), (8, 6)].__getitem__)
+    monkeypatch.setattr(torch.version, "cuda", "99.1")
+    monkeypatch.setattr(torch._C, "_cuda_getArchFlags", lambda: "sm_75 sm_90a sm_120 compute_120", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(visible))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(visible))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", visible.__getitem__)
+    return visible
+
+
+def test_gpus_newer_than_torch_get_its_newest_ptx(gpus):
+    gpus += [(14, 0), (8, 6), (8, 6)]
     assert recipe.recipe_for("cuda").target == "8.6;12.0+PTX"
+
+
+def test_a_cache_filled_without_a_gpu_serves_a_node_with_one(gpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_EXTENSIONS_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "_build_once", lambda _, path: (path.parent.mkdir(exist_ok=True), path.touch()))
+    assert list(loader.fill_cache())[-1].startswith("cuda kernels for 7.5;9.0;12.0+PTX: ")
+    gpus.append((9, 0))
+    assert loader._chosen_recipe("cuda").target == "7.5;9.0;12.0+PTX"
+
+
+def test_filling_the_cache_needs_nvcc_only_where_gpus_are_meant(gpus, monkeypatch):
+    monkeypatch.setattr(loader, "portable_recipes", lambda name: recipe.portable_recipes(name) * (name == "cuda"))
+    (line,) = loader.fill_cache()
+    assert line.startswith("no cuda kernels: ")
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "9.0")
+    with pytest.raises(cache.BuildError, match="Install the CUDA 99 toolkit"):
+        list(loader.fill_cache())
 
 
 @pytest.mark.skipif(

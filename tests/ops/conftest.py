@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 
@@ -12,7 +11,6 @@ import torch
 from dctn_ext.ops.jit import cache, loader, recipe
 
 EMULATOR = Path(__file__).parent / "emulator"
-TIERS = ["DEFAULT", "AVX2", "AVX512"]
 
 
 @functools.cache
@@ -35,8 +33,7 @@ def emulated_library():
 
 @functools.cache
 def tier_library(tier):
-    native = recipe.recipe_for("cpu")
-    return cache.load(replace(native, target=tier, flags=recipe.CXX_FLAGS + recipe.TIER_FLAGS.get(tier, ())))
+    return cache.load(recipe.cpu_recipe(tier))
 
 
 @pytest.fixture(params=["cpu", "cuda", "emulated", "AVX2", "DEFAULT"])
@@ -47,9 +44,8 @@ def anywhere(request, monkeypatch):
         pytest.skip("no GPU")
     if name == "emulated":
         monkeypatch.setitem(loader._outcomes, "cpu", emulated_library())
-    elif name in TIERS:
-        native = torch.backends.cpu.get_cpu_capability()
-        if native not in TIERS or TIERS.index(name) >= TIERS.index(native):
+    elif name in recipe.TIER_FLAGS:
+        if recipe.cpu_recipe(name) not in recipe.portable_recipes("cpu")[1:]:
             pytest.skip(f"{name} is not narrower than this CPU's vectors")
         monkeypatch.setitem(loader._outcomes, "cpu", tier_library(name))
     # New tensors and workspaces are then full of NaN, so that reading one before writing it shows.

@@ -28,9 +28,13 @@ def cache_folder() -> Path:
     return Path(root).absolute() / "dctn_ext"
 
 
-def load(recipe: Recipe) -> ModuleType:
-    """The library of `recipe`, built first if need be. Raises MissingToolError or BuildError."""
-    path = cache_folder() / f"{recipe.name()}.so"
+def library_path(recipe: Recipe) -> Path:
+    return cache_folder() / f"{recipe.name()}.so"
+
+
+def build(recipe: Recipe) -> Path:
+    """The file of `recipe`'s library, built first if need be. Raises MissingToolError or BuildError."""
+    path = library_path(recipe)
     try:
         if not path.exists():
             _build_once(recipe, path)
@@ -38,6 +42,12 @@ def load(recipe: Recipe) -> ModuleType:
         raise BuildError(
             f"cannot build the kernels in {path.parent}: {error}. Set TORCH_EXTENSIONS_DIR to a writable folder."
         ) from error
+    return path
+
+
+def load(recipe: Recipe) -> ModuleType:
+    """What `build` makes, imported."""
+    path = build(recipe)
     spec = importlib.util.spec_from_file_location(path.stem, path)
     assert spec is not None and spec.loader is not None  # noqa: PT018
     try:
@@ -75,7 +85,8 @@ def _build(recipe: Recipe, path: Path, log: Path, environment: dict[str, str]) -
     for abandoned in path.parent.glob(f"{prefix}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     print(
-        f"dctn_ext: compiling the {recipe.backend.upper()} kernels, once; this takes up to a minute",
+        f"dctn_ext: compiling the {recipe.backend.upper()} kernels for {recipe.target}, once; this takes "
+        + ("some minutes" if ";" in recipe.target else "up to a minute"),
         file=sys.stderr,
         flush=True,
     )

@@ -1,13 +1,15 @@
 """Which path each kind of device takes in this process: the kernels, or the plain-torch references."""
 
+import os
 import threading
 import warnings
+from collections.abc import Iterator
 from types import ModuleType
 
 import torch
 
-from dctn_ext.ops.jit.cache import BuildError, load
-from dctn_ext.ops.jit.recipe import MissingToolError, recipe_for
+from dctn_ext.ops.jit.cache import BuildError, build, cache_folder, library_path, load
+from dctn_ext.ops.jit.recipe import MissingToolError, Recipe, build_environment, portable_recipes, recipe_for
 
 _outcomes: dict[str, ModuleType | MissingToolError | BuildError] = {}
 _lock = threading.Lock()
@@ -37,12 +39,45 @@ def backend_report() -> dict[str, str]:
     return {"cpu": _describe("cpu"), "cuda": _describe("cuda") if torch.cuda.is_available() else "no GPU"}
 
 
+def fill_cache() -> Iterator[str]:
+    """Build the libraries that other machines with this torch will look for, and yield a line on each.
+
+    Raises:
+        BuildError: A build failed, or a tool is missing. Only nvcc may be, where nothing shows that GPUs are meant.
+    """
+    for backend in ["cpu", "cuda"] if torch.version.cuda else ["cpu"]:
+        try:
+            for recipe in portable_recipes(backend):
+                yield f"{backend} kernels for {recipe.target}: {build(recipe)}"
+        except MissingToolError as error:
+            if backend == "cpu" or torch.cuda.is_available() or os.environ.get("TORCH_CUDA_ARCH_LIST"):
+                raise BuildError(_without_kernels(error)) from error
+            yield f"no {backend} kernels: {_without_kernels(error)}"
+
+
+def _chosen_recipe(backend: str) -> Recipe:
+    """This machine's own library, or one from `fill_cache`: for a CPU that is slower, and only the last resort."""
+    own = recipe_for(backend)
+    if os.path.exists(library_path(own)):
+        return own
+    built = [recipe for recipe in portable_recipes(backend) if os.path.exists(library_path(recipe))]
+    return built[0] if built and (backend == "cuda" or not _can_build(own)) else own
+
+
+def _can_build(recipe: Recipe) -> bool:
+    try:
+        build_environment(recipe)
+    except MissingToolError:
+        return False
+    return os.access(cache_folder(), os.W_OK)
+
+
 def _settle(backend: str) -> tuple[ModuleType | MissingToolError | BuildError, bool]:
     with _lock:
         first = backend not in _outcomes
         if first:
             try:
-                _outcomes[backend] = load(recipe_for(backend))
+                _outcomes[backend] = load(_chosen_recipe(backend))
             except (MissingToolError, BuildError) as error:
                 _outcomes[backend] = error
         return _outcomes[backend], first
@@ -58,4 +93,4 @@ def _describe(backend: str) -> str:
         raise outcome
     if isinstance(outcome, MissingToolError):
         return f"plain-torch references: {_without_kernels(outcome)}"
-    return f"compiled kernels for {recipe_for(backend).target} (compiler {outcome.compiler}), in {outcome.__file__}"
+    return f"compiled kernels for {_chosen_recipe(backend).target} (compiler {outcome.compiler}), in {outcome.__file__}"

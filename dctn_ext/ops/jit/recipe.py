@@ -22,9 +22,10 @@ CSRC = _PACKAGE / "csrc" if (_PACKAGE / "csrc").is_dir() else _PACKAGE.parent / 
 CXX_FLAGS = ("-std=c++20", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-Wno-psabi")
 # No flag here may contain "arch": torch would take it for the GPU target and add none.
 NVCC_FLAGS = ("-O3", "-std=c++20", "--expt-relaxed-constexpr")
-TIER_FLAGS = {
-    "AVX2": ("-mavx2", "-mfma"),
+TIER_FLAGS = {  # each tier's processors also run the later ones
     "AVX512": ("-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma", "-mprefer-vector-width=512"),
+    "AVX2": ("-mavx2", "-mfma"),
+    "DEFAULT": (),
 }
 
 
@@ -54,8 +55,24 @@ def recipe_for(backend: str) -> Recipe:
     """The recipe of the "cpu" or "cuda" library on this machine."""
     if backend == "cpu":
         tier = torch.backends.cpu.get_cpu_capability()
-        return Recipe(backend, tier, _sources("*_cpu.cpp"), CXX_FLAGS + TIER_FLAGS.get(tier, ()))
-    return Recipe(backend, _gpu_architectures(), _sources("*_cuda.cu"), CXX_FLAGS)
+        return cpu_recipe(tier if tier in TIER_FLAGS else "DEFAULT")
+    return _cuda_recipe(_gpu_architectures(visible_only=True))
+
+
+def portable_recipes(backend: str) -> list[Recipe]:
+    """Libraries that run on this machine and on others with its torch, the fastest first."""
+    if backend == "cuda":
+        return [_cuda_recipe(_gpu_architectures(visible_only=False))]
+    tiers = list(TIER_FLAGS)
+    return [cpu_recipe(tier) for tier in tiers[tiers.index(recipe_for("cpu").target) :]]
+
+
+def cpu_recipe(tier: str) -> Recipe:
+    return Recipe("cpu", tier, _sources("*_cpu.cpp"), CXX_FLAGS + TIER_FLAGS[tier])
+
+
+def _cuda_recipe(architectures: str) -> Recipe:
+    return Recipe("cuda", architectures, _sources("*_cuda.cu"), CXX_FLAGS)
 
 
 def build_environment(recipe: Recipe) -> dict[str, str]:
@@ -82,14 +99,17 @@ def _sources(kernels: str) -> tuple[str, ...]:
     return ("bindings.cpp", "cwt/planner.cpp", *found)
 
 
-def _gpu_architectures() -> str:
+def _gpu_architectures(*, visible_only: bool) -> str:
+    """Those that the user chose, or else of the visible GPUs, or of all that torch supports."""
     chosen = os.environ.get("TORCH_CUDA_ARCH_LIST", "native")
     if chosen not in ("", "native") or torch.version.cuda is None:
         return chosen
-    # An nvcc of torch's version knows no newer GPU than torch does; those run the newest one's PTX.
-    newest = max(divmod(int(number), 10) for number in re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list())))
-    present = {min(newest, torch.cuda.get_device_capability(i)) for i in range(torch.cuda.device_count())}
-    return ";".join(f"{major}.{minor}" for major, minor in sorted(present)) + "+PTX"
+    # torch.cuda.get_arch_list() gives the same, but nothing on a machine without a GPU.
+    targets = {divmod(int(number), 10) for number in re.findall(r"sm_(\d+)", torch._C._cuda_getArchFlags() or "")}
+    if visible_only:
+        # An nvcc of torch's version knows no newer GPU than torch does; those run the newest one's PTX.
+        targets = {min(max(targets), torch.cuda.get_device_capability(i)) for i in range(torch.cuda.device_count())}
+    return ";".join(f"{major}.{minor}" for major, minor in sorted(targets)) + "+PTX"
 
 
 def _cuda_home() -> Path:
