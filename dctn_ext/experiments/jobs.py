@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 Results = Generator[tuple[int, Any], None, None]
 
 _SECONDS_WORTH_A_POOL = 15.0  # each of its processes takes a few to import torch
+_SECONDS_OF_IMPORTS = 2.0  # what the first job may spend on them, unlike the rest
 _SECONDS_TO_CONNECT = 4
 
 
@@ -62,14 +63,14 @@ def run_jobs(
 
     Args:
         function: It goes to each worker once, so bind the data that jobs share to it with `functools.partial`. It may
-            run on another machine, beside other jobs in other threads, and a second time if its worker dies.
+            run on another machine, and a second time if its worker dies.
         ordered: Yield in the order of `jobs`.
         long: Each job takes many seconds, so the default workers start their pool at once.
         threads: What each job computes on. By default one, and for a lone job all of this process's.
 
     Raises:
         ConnectionError: The scheduler does not answer, or was lost.
-        ChildProcessError: A process of the pool died, or one job outlived several Dask workers.
+        ChildProcessError: A process of the pool died, or several Dask workers died on one job.
     """
     workers = workers or Workers()
     if len(jobs) == 1 and workers.scheduler is None and threads is None:
@@ -99,13 +100,12 @@ def _in_order(results: Results) -> Results:
 def _here_until_slow(task: Task, jobs: list[tuple[int, Any]]) -> Results:
     spent = 0.0
     for number, job in jobs:
-        # The first job is not counted: it pays for imports, and perhaps for compiling the kernels.
-        if number > 1 and spent / (number - 1) * (len(jobs) - number) > _SECONDS_WORTH_A_POOL:
+        if spent * (len(jobs) - number) > _SECONDS_WORTH_A_POOL * number:
             yield from _in_pool(task, jobs[number:], pool_size())
             return
         start = time.perf_counter()
         result = task.run_here(job)
-        spent += (time.perf_counter() - start) * (number > 0)
+        spent += max(0, time.perf_counter() - start - (_SECONDS_OF_IMPORTS if number == 0 else 0))
         yield number, result
 
 
@@ -148,8 +148,7 @@ def _on_cluster(task: Task, jobs: list[tuple[int, Any]], address: str) -> Result
     except (OSError, ValueError) as error:
         raise ConnectionError(f"no Dask scheduler answers at {address}; an address is like tcp://host:8786") from error
     with client:
-        if not client.nthreads():
-            print(f"dctn_ext: waiting for a worker to join {address}", file=sys.stderr, flush=True)
+        _advise(list(client.nthreads().values()), address)
         run = uuid4().hex
         with warnings.catch_warnings():
             # As a task, and not scattered, the data can be had again when all the workers that held it are dead.
@@ -171,6 +170,13 @@ def _on_cluster(task: Task, jobs: list[tuple[int, Any]], address: str) -> Result
             raise ChildProcessError("a job killed one Dask worker after another; give them more memory") from error
         except CancelledError as error:
             raise ConnectionError(f"the Dask scheduler at {address} was lost") from error
+
+
+def _advise(threads: list[int], address: str) -> None:
+    if not threads:
+        print(f"dctn_ext: waiting for a worker to join {address}", file=sys.stderr)
+    elif max(threads) > 1:
+        print("dctn_ext: a Dask worker runs one job at a time; start one a core, with --nthreads 1", file=sys.stderr)
 
 
 def _run_packed(packed: bytes, task: Task) -> tuple[int, Any]:

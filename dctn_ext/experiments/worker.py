@@ -2,17 +2,18 @@
 
 import getpass
 import itertools
+import sys
 import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 _LARGEST_DEFAULT_POOL = 16  # each process holds torch and a copy of the shared data
-_claiming = threading.Lock()
+_one_job = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -23,29 +24,25 @@ class Task:
     threads: int
 
     def run_here(self, job: Any) -> Any:
-        """In the caller's process, whose thread counts are put back."""
         import torch
 
         before = thread_count()
         torch.set_num_threads(self.threads)
         try:
-            with _blas().limit(limits=self.threads):
+            with _thread_pools(len(sys.modules)).limit(limits=self.threads):
                 return self.function(job)
         finally:
             torch.set_num_threads(before)
 
     def run_in_worker(self, job: Any) -> Any:
-        """Nothing is put back here, because other threads of the process may be in the middle of their jobs."""
+        """A Dask worker's threads take turns: jobs share their networks, and matplotlib is not safe in threads."""
         import torch
 
-        thread_count()  # a thread's first use of torch resets its count to the process's latest
-        torch.set_num_threads(self.threads)
-        _blas().limit(limits=self.threads)
-        if (gpus := torch.cuda.device_count()) > 1:
-            with _claiming:
+        with _one_job:
+            if (gpus := torch.cuda.device_count()) > 1:
                 place, _ = _place_on_machine()
-            torch.cuda.set_device(place % gpus)
-        return self.function(job)
+                torch.cuda.set_device(place % gpus)
+            return self.run_here(job)
 
 
 def pack(value: Any) -> bytes:
@@ -69,12 +66,12 @@ def pool_size() -> int:
     return torch.cuda.device_count() or min(thread_count(), joblib.cpu_count(), _LARGEST_DEFAULT_POOL)
 
 
-@cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401, so that its own BLAS is among those found
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Those of BLAS and OpenMP. Finding them is slow, so it is done again only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
 
 
 @cache

@@ -11,7 +11,7 @@ from dctn_ext.export.graph import OPSET, Graph
 from dctn_ext.export.onnx_scalogram import scalogram
 from dctn_ext.export.parts import PRODUCER, sorted_classes
 from dctn_ext.ops import FaultTree
-from dctn_ext.ops.tree_table import _parse
+from dctn_ext.ops.tree_table import parse_shape
 from dctn_ext.training.predictor import Predictor
 
 
@@ -90,7 +90,7 @@ def _dctn(graph: Graph, signals: str, pipeline: Any, length: int) -> str:
 
 
 def _tree_log_softmax(graph: Graph, logits: str, tree: FaultTree, pool: str) -> str:
-    leaves, steps, nodes = np.arange(len(tree)), [], [_parse(tree.shape)]
+    leaves, steps, nodes = np.arange(len(tree)), [], [parse_shape(tree.shape)]
     while nodes:
         children = nodes.pop().children
         nodes += [child for child in children if child.children]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dctn_ext.ops.jit.loader import kernels
-from dctn_ext.ops.plans import Request, _make_plan
+from dctn_ext.ops.plans import Request, make_plan
 
 _CORNER_WEIGHTS = 8
 
@@ -74,7 +74,7 @@ def read_plan(scales: NDArray[np.float64], wavelet: str, length: int, size: int)
     if library is None:
         raise ValueError("DCTN's wavelet filters come from the compiled kernels; `dctn info` says why there are none")
     request = Request(scales.tobytes(), wavelet, "l2", image=(size, size, True, True))
-    block = _make_plan(library, request, length, sizeof(c_float))[0].numpy()
+    block = make_plan(library, request, length, sizeof(c_float))[0].numpy()
     plan = _PLAN.from_buffer(block)
     rows = (_ROW * plan.rows).from_buffer(block, plan.row_table)
     groups = [

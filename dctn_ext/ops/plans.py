@@ -42,11 +42,11 @@ def run_plan(
     """Write y, or, given grad_x, write that from the gradient y."""
     if y.stride(-1) != 1:
         y = y.contiguous()
-    plan = constant(_make_plan, x.device, library, request, x.shape[-1], x.itemsize)
+    plan = constant(make_plan, x.device, library, request, x.shape[-1], x.itemsize)
     library.transform(place, plan.host, plan.on_device, request.image is not None, x, y, grad_x)
 
 
-def _make_plan(library: ModuleType, request: Request, length: int, itemsize: int) -> tuple[Tensor, None]:
+def make_plan(library: ModuleType, request: Request, length: int, itemsize: int) -> tuple[Tensor, None]:
     waves = torch.from_numpy(request.bank().waves)
     integrated, real, outputs = request.kind == "pywt", request.wavelet == "morl", length - 2 * request.margin
     return library.plan(waves, integrated, real, length, request.margin, outputs, request.image, itemsize), None

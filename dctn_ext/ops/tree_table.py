@@ -15,10 +15,10 @@ _SLACK = 16  # Tree::kSlack
 
 
 @dataclass
-class _Node:
+class Node:
     first_leaf: int
     end_leaf: int
-    children: list["_Node"] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)
 
 
 @lru_cache(maxsize=64)
@@ -34,26 +34,26 @@ def tree_table(shape: str, logits: Tensor) -> tuple[Any, ...]:
     return *table.facts, table.on_device
 
 
-def _parse(shape: str) -> _Node:
+def parse_shape(shape: str) -> Node:
     """An only child takes its parent's place: it has the same leaves, and probability 1."""
-    open_nodes: list[list[_Node]] = [[]]
+    open_nodes: list[list[Node]] = [[]]
     leaves = 0
     for mark in shape:
         if mark == "(":
             open_nodes.append([])
         elif mark == ".":
-            open_nodes[-1].append(_Node(leaves, leaves + 1))
+            open_nodes[-1].append(Node(leaves, leaves + 1))
             leaves += 1
         else:
             children = open_nodes.pop()
-            open_nodes[-1].append(_Node(children[0].first_leaf, leaves, children) if children[1:] else children[0])
+            open_nodes[-1].append(Node(children[0].first_leaf, leaves, children) if children[1:] else children[0])
     ((root,),) = open_nodes
     # A lone leaf still gets a parent, so that its logit passes through a softmax.
-    return root if root.children else _Node(0, 1, [root])
+    return root if root.children else Node(0, 1, [root])
 
 
 def _lay_out(shape: str, dtype: torch.dtype) -> tuple[Tensor, tuple[int, ...]]:
-    nodes = [_parse(shape)]
+    nodes = [parse_shape(shape)]
     level_starts: list[int] = [0]
     families: list[int] = []
     node_of_leaf = [0] * nodes[0].end_leaf

@@ -3,6 +3,7 @@ import signal
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -93,6 +94,19 @@ def test_a_killed_dask_worker_loses_nothing(scheduler, tmp_path):
     results = list(run_jobs(partial(square_or_die, np.arange(8) ** 2), range(8), Workers(scheduler=scheduler)))
     assert (tmp_path / "died").exists()
     assert sorted(results) == [(i, i * i) for i in range(8)]
+
+
+def test_a_workers_threads_take_turns():
+    events = []
+
+    def job(_):
+        events.append("begin")
+        time.sleep(0.05)
+        events.append("end")
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(worker.Task(job, 1).run_in_worker, range(3)))
+    assert events == ["begin", "end"] * 3
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch):
