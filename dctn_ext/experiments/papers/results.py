@@ -59,7 +59,7 @@ class ResultFolder:
             self._save_record()
 
     def results(
-        self, jobs: Sequence[Job], part: str = "", *, workers: Workers | None, progress: str | None
+        self, jobs: Sequence[Job], part: str = "", *, long: bool = False, workers: Workers | None, progress: str | None
     ) -> list[Result]:
         """The result of each job: read if it is here, or else run and saved. `progress` labels a bar, if any."""
         paths = [self._path(job) for job in jobs]
@@ -69,17 +69,17 @@ class ResultFolder:
             check_writable(missing[0])
             label = f"{progress}, {part}" if part else progress
             with tqdm(desc=label, total=len(distinct), initial=len(results), unit="job", disable=not progress) as bar:
-                for index, content in self._run_all([distinct[path] for path in missing], workers):
+                for index, content in self._run_all([distinct[path] for path in missing], workers, long):
                     write_atomically(missing[index], content)
                     results[missing[index]] = dict(np.load(io.BytesIO(content)))
                     bar.update()
         return [results[path] for path in paths]
 
-    def _run_all(self, jobs: list[Job], workers: Workers | None) -> Iterator[tuple[int, bytes]]:
+    def _run_all(self, jobs: list[Job], workers: Workers | None, long: bool) -> Iterator[tuple[int, bytes]]:
         """Each data set goes to a worker once. A job has one thread, even the last one of a resumed run."""
         datasets = {self._digest(job.dataset): job.dataset for job in jobs}
         calls = [(job.function, self._digest(job.dataset), job.settings) for job in jobs]
-        return run_jobs(partial(_run, datasets), calls, workers, threads=1)
+        return run_jobs(partial(_run, datasets), calls, workers, long=long, threads=1)
 
     def _resume(self) -> None:
         try:

@@ -30,8 +30,8 @@ class Run:
 
     Attributes:
         grid: One of `GRIDS`; the paper says what each means.
-        results: Takes jobs, and optionally a `part` of the study to name in the progress bar. Gives the result of each
-            job, in order. Only those that the folder lacks are run.
+        results: Gives the result of each job, in order, and runs only those that the folder lacks. Optionally takes a
+            `part` of the study to name in the progress bar, and `long` as `run_jobs` does.
         page: The study's part of the report.
         tables: By the names of their CSV files.
     """

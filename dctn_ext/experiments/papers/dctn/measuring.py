@@ -53,10 +53,12 @@ def measure(run: Run, questions: Mapping[Key, Question]) -> dict[Key, list[Resul
         for dataset, split, approach in [questions[key]]
         if isinstance(approach, Reading)
     }
-    pretrained = dict(zip(first_stages, run.results(list(first_stages.values()), "pre-training"), strict=True))
+    pretrained = dict(
+        zip(first_stages, run.results(list(first_stages.values()), "pre-training", long=True), strict=True)
+    )
     jobs = [_answering(questions[key], seed, grid, pretrained.get((key, seed))) for key, seed in repeats]
     answers: dict[Key, list[Result]] = {key: [] for key in questions}
-    for (key, _), result in zip(repeats, run.results(jobs), strict=True):
+    for (key, _), result in zip(repeats, run.results(jobs, long=True), strict=True):
         answers[key].append(result)
     return answers
 

@@ -40,7 +40,7 @@ _READINGS = {
 _ERRORS, _POINTS = 3, 1.0  # a change matters beyond so many standard errors, and so many percentage points
 
 
-def readings(run: Run) -> None:
+def compare_readings(run: Run) -> None:
     """Each reading at the lowest training ratio, and across severities."""
     condition, dataset = last_condition(run.dataset)
     (ratio,) = possible_ratios(run, published.RATIOS[:1], [dataset])

@@ -5,7 +5,7 @@ from dctn_ext.experiments.papers.dctn.trials import last_condition, window_lengt
 from dctn_ext.experiments.papers.study import Absent, Run
 
 
-def signals(run: Run) -> None:
+def show_signals(run: Run) -> None:
     """Figs. 4 and 5."""
     condition, dataset = last_condition(run.dataset)
     length, fs = window_length(dataset), dataset.fs
