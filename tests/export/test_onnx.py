@@ -6,7 +6,9 @@ import onnxruntime
 import pytest
 
 from dctn_ext import DCTNClassifier, ELCNNClassifier, load_model
+from dctn_ext.data import load_dataset
 from dctn_ext.export import export_model
+from tests.public_data import DATA, needs_data
 
 DEEP = [{"healthy": ["normal"], "fault": ["ball", {"race": ["outer", "inner"]}]}]
 
@@ -107,3 +109,15 @@ def test_an_unfit_window_gets_nan_and_spoils_no_other(scaling, bearings, exporte
     windows[0], windows[1, 100], windows[2, 0], windows[3, -1] = 7, np.nan, np.inf, -np.inf
     assert np.isnan(answers(session, windows)[:4]).all()
     np.testing.assert_array_equal(answers(session, windows)[4:], good)
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["cwru", "hit_sm"])
+def test_real_bearings(name, in_doubt, exported):
+    examples = load_dataset(DATA / name).examples
+    fs = min(example.recording.fs for example in examples)
+    windows = np.concatenate([example.recording.windows(round(fs / 10), fs=fs)[:4] for example in examples])
+    windows, labels = windows.astype(np.float32), np.repeat([example.label for example in examples], 4)
+    for model in DCTNClassifier(pretrain_epochs=15, finetune_epochs=15), ELCNNClassifier():
+        model.set_params(verbose=False).fit(windows, labels)
+        assert_agrees(exported(model), model, in_doubt(model, windows / windows.std(1, keepdims=True)))
