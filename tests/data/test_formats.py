@@ -78,3 +78,10 @@ def test_too_many_samples_are_refused_unread(tmp_path):
     np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.int8, (2**31 + 1,))  # a sparse file
     with pytest.raises(ValueError, match="samples are past the limit"):
         read_recording(tmp_path / "a.npy", fs=1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_path_need_not_be_utf_8(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert read_recording((tmp_path / name).rename(tmp_path / f"pomp\udce9 {name}")).fs == 8000

@@ -62,6 +62,10 @@ FORMS = {
     "a title that starts with a number": table("{t:.7f} {x}", "2024 spring run"),
     "numbered channel": table("{t:.7f},{x}", "time,1"),
     "notes on some rows": with_line(table("{x},", "accel,note"), 9, f"{SIGNAL[7]},bump"),
+    "a title over one name": table("{x}", "Gearbox\nBeschleunigung"),
+    "a name over a direction": table("{x}", "Vibration\nHorizontal"),
+    "a name over a unit": table("{x}", "accel\ncounts"),
+    "a name over a setting": table("{x}", "accel\ngain: 2.5"),
     "minus signs": table("{x}").replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -121,6 +125,11 @@ REFUSED = {
     "line 2: 'n/a' is not a finite number": with_line(TIMED, 2, "n/a,0.5"),
     "line 1: 'NaN' is not a finite number": with_line(table("{x}"), 1, "NaN"),
     "line 1: '#DIV/0!' is not a finite number": with_line(table("{x}"), 1, "#DIV/0!"),
+    "line 1: 'OVERLOAD' is not a finite number": with_line(table("{x}"), 1, "OVERLOAD"),
+    "line 1: '-1.#IND' is not a finite number": with_line(table("{x}"), 1, "-1.#IND"),
+    "line 2: 'lost' is not a finite number": with_line(table("{x}", "accel"), 2, "lost"),
+    "line 2: '0.12x' is not a finite number": with_line(table("{x}", "Beschleunigung (g)"), 2, "0.12x"),
+    "line 2: 'about 0.1257' is not a finite number": with_line(table("{x}", "x"), 2, "about 0.1257"),
     "line 7: '' is not a finite number": with_line(table("{x}"), 7, '""'),
     "line 2001 has 1 values": with_line(TIMED, 2001, "0.16"),
     "line 9: a quote is left open": with_line(TIMED, 9, '0.0005833,"1'),

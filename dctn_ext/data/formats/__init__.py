@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dctn_ext.data.channels import Channel
-from dctn_ext.data.errors import MOST_CHANNELS, check_limit, parsing
+from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit, parsing
 
 _GIB = 2**30
 
@@ -26,13 +26,14 @@ class Format(NamedTuple):
 
 EXCEL = Format("excel", "Excel workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _GIB // 4)
 _TEXT = Format("text", "text table", ())
+_UFF = Format("uff", "UFF file", (".uff", ".unv", ".uff58"), _GIB // 2)
 _FORMATS = (
     Format("matlab", "MATLAB file", (".mat",)),
     Format("numpy_files", "NumPy file of plain numbers", (".npy", ".npz")),
     Format("audio", "WAV or FLAC file", (".wav", ".wave", ".rf64", ".w64", ".flac")),
     Format("parquet", "Parquet file", (".parquet", ".pq")),
     Format("tdms", "TDMS file", (".tdms",)),
-    Format("uff", "UFF file", (".uff", ".unv", ".uff58"), _GIB // 2),
+    _UFF,
     EXCEL,
 )
 
@@ -59,7 +60,18 @@ def open_channels(path: Path) -> Iterator[list[Channel]]:
     check_file(path, file_format.most_bytes)
     reader = import_module(f"{__name__}.{file_format.module}")
     with ExitStack() as stack:
-        with parsing(file_format.kind):
-            channels = stack.enter_context(reader.open_file(path))
+        try:
+            with parsing(file_format.kind):
+                channels = stack.enter_context(reader.open_file(path))
+        except Refusal as error:
+            if file_format not in (_TEXT, _UFF) and _holds_text(path):  # as from LabVIEW, or MATLAB's save -ascii
+                raise Refusal(f"it holds text and is no {file_format.kind}; if it is a table, name it .txt") from error
+            raise
         check_limit(len(channels), MOST_CHANNELS, "channels")
         yield channels
+
+
+def _holds_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return b"\n" in head and b"\0" not in head

@@ -1,5 +1,6 @@
 """WAV and FLAC files. Whole-number samples are scaled to a full range of 1."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,9 @@ from dctn_ext.data.channels import HEAD, Channel
 from dctn_ext.data.errors import MOST_SAMPLES, Refusal, check_limit
 from dctn_ext.data.rates import Rate
 
-_OPEN_ENDED = 0x7FFFF000  # from here up, a recorder that writes to a pipe means that it does not know the size
+# Sizes by which a recorder that writes to a pipe says that it does not know: 2 GiB, about, or 4 GiB.
+_OPEN_ENDED = (range(0x7FFFF000, 0x80001000), range(2**32 - 1, 2**32))
+_UNKNOWN_FRAMES = 2**63 - 1
 
 
 class _Frames:
@@ -38,17 +41,24 @@ class _Frames:
 
 @contextmanager
 def open_file(path: Path) -> Iterator[list[Channel]]:
-    with soundfile.SoundFile(path) as file:
+    with soundfile.SoundFile(os.fsencode(path)) as file:  # as text, only UTF-8 would pass
+        if file.frames == _UNKNOWN_FRAMES:
+            raise Refusal("its header does not state its length, as when it was written to a pipe; encode it again")
         check_limit(file.frames, MOST_SAMPLES, "samples")
-        # libsndfile reads what is left of a cut file, and mentions the loss in its log alone.
-        for declared, found in re.findall(r"(?:data|Riff size|riff) *: (\d+) \(should be (\d+)\)", file.extra_info):
-            if (
-                int(found) < int(declared)
-                and not _OPEN_ENDED <= int(declared) <= 0x7FFFFFFF
-                and int(declared) != 2**32 - 1
-            ):
-                raise Refusal(f"the file is truncated: it ends after {found} of {declared} bytes")
+        _refuse_truncation(file.extra_info)
         frames, rates = _Frames(file), (Rate("the file's header", (float(file.samplerate),)),)
         if not len(head := frames.read(HEAD)):
             raise Refusal("it holds no samples")
         yield [Channel(None, values, frames, column, rates) for column, values in enumerate(head.T)]
+
+
+def _refuse_truncation(log: str) -> None:
+    """libsndfile reads what is left of a cut file, and mentions the loss in its log alone.
+
+    The size of the samples counts, since writers get the whole file's wrong. But metadata can fill the log before it.
+    """
+    chunks = "data|Riff size|riff" if re.search(r"(?m)^data : ", log) else "Riff size|riff|RIF[FX]|FORM"
+    for match in re.findall(rf"(?:{chunks}) *: (\d+) \(should be (\d+)\)", log):
+        declared, found = map(int, match)
+        if found < declared and not any(declared in sizes for sizes in _OPEN_ENDED):
+            raise Refusal(f"the file is truncated: it ends after {found} of {declared} bytes")

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from dctn_ext.data.channels import Channel
 from dctn_ext.data.delimited import GROUPED_NUMBER, Row, tidy_rows
@@ -60,17 +61,21 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
         with zipfile.ZipFile(path) as archive:
             check_limit(sum(member.file_size for member in archive.infolist()), _MOST_UNPACKED, "unpacked bytes")
     sheets = {}
-    with CalamineWorkbook.from_path(path) as book:
+    # Given a path, the library would go by its extension, and instruments call any workbook .xls.
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
                 check_limit(sheet.height * sheet.width, _MOST_CELLS, f"cells in sheet {about.name!r}")
-                numbered = enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
+                table: list[list[Any]] = sheet.to_python(preserve_errors=True)  # or #DIV/0! would read as empty
+                numbered = enumerate(table, (sheet.start or (0, 0))[0] + 1)
                 sheets[about.name] = tidy_rows((line, [*map(_text, cells), ""]) for line, cells in numbered)
     return {name: rows for name, rows in sheets.items() if rows}
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float):  # 1.281 as text is ambiguous, while a cell that holds a number is not
         text = repr(cell).removesuffix(".0")
         return f"{text}0" if GROUPED_NUMBER.fullmatch(text) else text

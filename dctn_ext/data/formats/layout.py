@@ -16,8 +16,16 @@ from dctn_ext.data.rates import TIME_UNIT, Rate, rates_in_text
 
 # The time of day in a timestamp. Arrow's regular expressions take it too.
 CLOCK = r"(?:^|[ T])(?P<hours>\d{1,2}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)(?:$|[^\d:.,])"
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
-_UNIT = re.compile(r"[\[(].*[\])]|[mnuµμ]?s|sec(ond)?s?|m?[gV]|volts?|m?m/s.*|pa|rpm|hz|-|", re.IGNORECASE)
+# What spreadsheets, C libraries and instruments write in place of a value.
+_FAILED_VALUE = re.compile(
+    r"#[A-Z/0]+[!?]|(?i:err:\d+|[-+]?1\.#[a-z]+\d*|-?nan\(\w*\)|none|missing|invalid|(over|under) ?(range|load|flow))"
+)
+_SIGNAL_NAME = re.compile(
+    r"(acc|vib|sig|amp|val|sample|sensor|ch|hori|vert|axi|radi)\w*|[axyz]|\w+ ?[\[(].*[\])]", re.IGNORECASE
+)
+_UNIT = re.compile(
+    r"[\[(].*[\])]|[mnuµμ]?s|sec(ond)?s?|m?[gV]|volts?|m?m/s.*|pa|rpm|hz|ips|mils?|counts?|lsb|-|", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -142,8 +150,10 @@ def _is_damaged_data(above: list[Row], sample: Row, typical: str) -> bool:
         return False
     if len(words) == len(pattern) - 1 >= len(typical) and row.cells[0].isdecimal():  # 2024 spring run
         return False
-    if pattern[0] == typical[0] != "t" or all(w.lower() in MISSING or _SPREADSHEET_ERROR.fullmatch(w) for w in words):
+    if pattern[0] == typical[0] != "t" or all(w.lower() in MISSING or _FAILED_VALUE.fullmatch(w) for w in words):
         return "n" in pattern or "c" not in pattern or len(pattern) == len(typical)  # a lone date is a title
+    if typical == "n" and len(above) > 1 and not stated_rates(above[-2:], ""):
+        return _is_lone_bad_sample(" ".join(above[-2].cells), " ".join(row.cells))
     if len(pattern) != len(typical) or re.search(r"^#|[:=]$", row.cells[0]) or stated_rates([row], ""):
         return False
     # A word and then numbers: under a header or with a fraction it is data, while "time, 1, 2" names channels.
@@ -152,6 +162,14 @@ def _is_damaged_data(above: list[Row], sample: Row, typical: str) -> bool:
     numbered = [row.cells[i] for i in numbers] in ([str(n + start) for n in range(len(numbers))] for start in (0, 1))
     alike = any(row.cells[i].isdecimal() <= sample.cells[i].lstrip("-+").isdecimal() for i in numbers)
     return bool(numbers) and (under_header or (alike and not numbered))
+
+
+def _is_lone_bad_sample(name: str, text: str) -> bool:
+    """Whether a single column has `name` and then a bad sample, rather than a title and then a name or a setting."""
+    if not _SIGNAL_NAME.fullmatch(name) or _SIGNAL_NAME.fullmatch(text) or _UNIT.fullmatch(text):
+        return False
+    # A word, or one beside a fraction. Two letters are a sensor's place or unit, as DE and EU are.
+    return bool(re.fullmatch(r"[A-Za-z]{3,}|\?+|[^\s\d#:=]* ?-?\d+[.,]\d[^\s:=]*", text))
 
 
 def _are_units(cells: list[str]) -> bool:

@@ -3,37 +3,62 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy.io import matlab
 
 from dctn_ext.data.channels import Channel
-from dctn_ext.data.errors import MOST_CHANNELS, check_limit
+from dctn_ext.data.errors import MOST_CHANNELS, Refusal, check_limit
 from dctn_ext.data.formats.arrays import MOST_UNPACKED, channels_of
 
 _NUMERIC_CLASSES = ("double", "single", "int", "uint")
+_WORKSPACE = "__function_workspace__"
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[list[Channel]]:
-    with path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
+    with path.open("rb") as file, ExitStack() as stack:
+        version = matlab.matfile_version(file)[0]
+        if version == 2:
             import h5py
 
-            with h5py.File(path, "r") as root:
-                yield channels_of(dict(_datasets(root, "")))
-            return
-        check_limit(path.stat().st_size, MOST_UNPACKED, "bytes")
-        declared = matlab.whosmat(file)
-        check_limit(8 * sum(math.prod(map(int, shape)) for _, shape, _ in declared), MOST_UNPACKED, "unpacked bytes")
-        wanted = [name for name, _, kind in declared if kind.startswith((*_NUMERIC_CLASSES, "struct", "cell"))]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", "Unreadable variable")  # SciPy would go on without it
-            variables = matlab.loadmat(file, simplify_cells=True, variable_names=wanted)
-    yield channels_of(dict(_arrays({name: variables[name] for name in wanted}, "")))
+            variables = dict(_datasets(stack.enter_context(h5py.File(path, "r")), ""))
+        else:
+            check_limit(path.stat().st_size, MOST_UNPACKED, "bytes")
+            # Each variable as a file of its own, since whosmat fails on a whole file for one object in it.
+            parts = [part for _, part in matlab.varmats_from_mat(file)] if version == 1 else [file]
+            variables = dict(_arrays(_load(parts), ""))
+        if not (channels := channels_of(variables)):
+            raise Refusal(
+                "no signal was found: it holds no real vector or matrix, and objects such as tables are not read"
+            )
+        yield channels
+
+
+def _load(parts: list[BinaryIO]) -> dict[str, Any]:
+    """The variables that may hold numbers, once their shapes have shown that they fit."""
+    wanted = [(part, name, shape) for part in parts for name, shape in _declared(part)]
+    check_limit(8 * sum(math.prod(map(int, shape)) for _, _, shape in wanted), MOST_UNPACKED, "unpacked bytes")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Unreadable variable")  # SciPy would go on without it
+        return {
+            name: matlab.loadmat(part, simplify_cells=True, variable_names=[name])[name] for part, name, _ in wanted
+        }
+
+
+def _declared(part: BinaryIO) -> list[tuple[str, tuple[int, ...]]]:
+    try:
+        variables = matlab.whosmat(part)
+    except TypeError as error:
+        if "NoneType" not in str(error):  # a TypeError is also how SciPy reports damage
+            raise
+        return []  # a string, datetime, table or other object, which has no shape
+    kinds = (*_NUMERIC_CLASSES, "struct", "cell")
+    # The content of objects and function handles follows as one nameless vector of bytes.
+    return [(name, shape) for name, shape, kind in variables if kind.startswith(kinds) and name != _WORKSPACE]
 
 
 def _arrays(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,6 +1,7 @@
 """Parquet tables, read a batch of rows at a time."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +34,10 @@ class _Columns:
 
 @contextmanager
 def open_file(path: Path) -> Iterator[list[Channel]]:
-    with parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+    with (
+        pa.OSFile(os.fsencode(path)) as stream,  # as text, only UTF-8 would pass
+        parquet.ParquetFile(stream, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True) as file,
+    ):
         check_limit(file.metadata.num_rows, MOST_SAMPLES, "rows")
         check_limit(file.metadata.num_columns, MOST_CHANNELS, "columns")
         if not file.metadata.num_rows:
@@ -53,13 +57,14 @@ def open_file(path: Path) -> Iterator[list[Channel]]:
 
 
 def _is_clock(kind: pa.DataType) -> bool:
-    return pa.types.is_timestamp(kind) or pa.types.is_duration(kind) or pa.types.is_time64(kind)
+    return pa.types.is_timestamp(kind) or pa.types.is_duration(kind) or pa.types.is_time(kind)
 
 
 def _numbers(values: pa.Array) -> np.ndarray:
     kind = values.type
     if _is_clock(kind):
-        ticks = values.cast(pa.int64()).fill_null(np.iinfo(np.int64).min)  # NumPy's "not a time"
+        whole = values.view(pa.int32() if pa.types.is_time32(kind) else pa.int64())
+        ticks = whole.cast(pa.int64()).fill_null(np.iinfo(np.int64).min)  # NumPy's "not a time"
         return as_numbers(np.from_dlpack(ticks).view(f"m8[{kind.unit}]"))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         return to_floats(values)

@@ -27,7 +27,7 @@ def open_file(path: Path) -> Iterator[list[Channel]]:
         sources: dict[tuple[str, int], Vectors] = {}
         channels = []
         for group, each in found:
-            unit = str(each.properties.get("wf_xunit_string") or "s")
+            unit = _axis_unit(each.properties)
             if re.fullmatch(TIME_UNIT, unit, re.IGNORECASE):
                 name = f"{group.name}.{each.name}" if several_groups else each.name
                 rates = _rates(unit, each.properties, group.properties, file.properties)
@@ -49,6 +49,11 @@ def _refuse_truncation(path: Path) -> None:
             position += _LEAD_IN + int.from_bytes(lead[12:20], "big" if any(b & 0x40 for b in lead[4:5]) else "little")
     if position > size:
         raise Refusal("the file is truncated: its last segment is incomplete")
+
+
+def _axis_unit(properties: dict[str, Any]) -> str:
+    over_frequency = str(properties.get("wf_xname", "")).lower().startswith("freq")
+    return str(properties.get("wf_xunit_string", "")).strip("[](). ") or ("Hz" if over_frequency else "s")
 
 
 def _rates(unit: str, own: dict[str, Any], *around: dict[str, Any]) -> list[Rate]:
