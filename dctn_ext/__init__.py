@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dctn_ext.ops import *  # noqa: F403
     from dctn_ext.training import DCTNClassifier as DCTNClassifier
     from dctn_ext.training import ELCNNClassifier as ELCNNClassifier
+    from dctn_ext.training import OrderClassifier as OrderClassifier
     from dctn_ext.training import Windows as Windows
     from dctn_ext.training import fit_together as fit_together
     from dctn_ext.training import load_model as load_model
@@ -34,7 +35,7 @@ _EXPORTS = {
         "tree_loss",
     ),
     "data": ("read_recording",),
-    "training": ("DCTNClassifier", "ELCNNClassifier", "Windows", "fit_together", "load_model"),
+    "training": ("DCTNClassifier", "ELCNNClassifier", "OrderClassifier", "Windows", "fit_together", "load_model"),
 }
 _PACKAGE_OF = {name: package for package, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_PACKAGE_OF)

@@ -40,6 +40,14 @@ def build_parser() -> argparse.ArgumentParser:
         help="what is held out; random is the papers' split of windows, which leaks",
     )
     evaluate.add_argument("--repeats", type=values.count, default=1, metavar="N", help="seeds to run (default: 1)")
+    evaluate.add_argument(
+        "--snr",
+        type=values.decibels,
+        nargs="+",
+        default=[],
+        metavar="DB",
+        help="measure also with white noise added to the held-out windows, at these ratios, as in 10 0 -5",
+    )
 
     reproduce = add("reproduce", "run a paper's experiments, and write their tables and a report")
     reproduce.add_argument("paper", type=str.lower, choices=("dctn", "elcnn"))
@@ -85,12 +93,18 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_model(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--model", type=str.lower, choices=("dctn", "elcnn"), default="dctn", help="default: dctn")
+    command.add_argument(
+        "--model",
+        type=str.lower,
+        choices=("orders", "dctn", "elcnn"),
+        help="default: orders where speed and geometry are known, and otherwise dctn",
+    )
     command.add_argument(
         "--window",
         type=values.window,
         metavar="LENGTH",
-        help="in samples (2048) or as a time (0.2s, 200ms); default: 0.1s for dctn and 4096 for elcnn",
+        help="in samples (2048) or as a time (0.2s, 200ms); "
+        "default: about 1s for orders, 0.1s for dctn and 4096 for elcnn",
     )
 
 

@@ -4,7 +4,6 @@ import shlex
 from argparse import Namespace
 
 from dctn_ext.cli.printing import plain
-from dctn_ext.data.labels import class_name
 from dctn_ext.experiments.demo import BEARINGS_PER_CLASS, run_demo
 
 
@@ -18,7 +17,7 @@ def run(arguments: Namespace) -> int:
     print("\nNew bearings that neither model has seen:")
     rows = [["truth", *demo.cases[0].diagnoses]]
     for case in demo.cases:
-        answers = [f"{class_name(each.type, each.severity)} {each.confidence:.0%}" for each in case.diagnoses.values()]
+        answers = [f"{each.most_probable} {each.confidence:.0%}" for each in case.diagnoses.values()]
         rows.append([case.title, *answers])
     for row in rows:
         print("  " + "".join(f"{cell:22}" for cell in row).rstrip())

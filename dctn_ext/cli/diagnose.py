@@ -1,12 +1,11 @@
 """dctn diagnose"""
 
 from argparse import Namespace
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 
-from dctn_ext.analysis.diagnosis import Diagnosis, model_rate, summarise
+from dctn_ext.analysis.diagnosis import Diagnosis, diagnose, model_rate
 from dctn_ext.analysis.page import Page
 from dctn_ext.cli.batch import Telling, check_report, run_batch
 from dctn_ext.data import Geometry, Recording
@@ -24,15 +23,15 @@ def run(arguments: Namespace) -> int:
     predictor = load_predictor(arguments.model, "cpu")  # each worker moves it to a GPU of its own
     model_rate(predictor)  # one message for the model rather than one for each file
     explain = partial(_explain, predictor, arguments.rpm, geometry)
-    batch = Batch(partial(_judge, predictor), explain, arguments.channel, arguments.fs, predictor.channel)
+    judge = partial(_judge, predictor, arguments.rpm, geometry)
+    batch = Batch(judge, explain, arguments.channel, arguments.fs, predictor.channel)
     return run_batch(batch, _tell, arguments)
 
 
-def _judge(predictor: Predictor, recording: Recording) -> Judgement:
+def _judge(predictor: Predictor, rpm: float | None, geometry: Geometry | None, recording: Recording) -> Judgement:
     predictor.pipeline.to(pick_device())
-    blocks = recording.window_blocks(predictor.window, fs=model_rate(predictor))
-    probabilities = np.concatenate([predictor.probabilities(windows) for windows in blocks])
-    return summarise(predictor.tree, probabilities), probabilities
+    diagnosis = diagnose(predictor, recording, rpm, geometry)
+    return diagnosis, diagnosis.over_time
 
 
 def _explain(
@@ -45,8 +44,8 @@ def _explain(
 
 def _tell(judgement: Judgement) -> Telling:
     diagnosis = judgement[0]
-    verdict = diagnosis.type + ("" if diagnosis.severity is None else f", severity {diagnosis.severity}")
+    verdict = diagnosis.verdict
     steps = " > ".join(f"{step.node} {step.probability:.1%}" for step in diagnosis.steps)
     windows = f"{diagnosis.windows} window{'s' * (diagnosis.windows > 1)}"
     line = f"{verdict}, confidence {diagnosis.confidence:.1%} ({steps}; {windows})"
-    return Telling(verdict, diagnosis.confidence, line, asdict(diagnosis))
+    return Telling(verdict, diagnosis.confidence, line, diagnosis.to_json())

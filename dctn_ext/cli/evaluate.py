@@ -2,35 +2,47 @@
 
 import json
 from argparse import Namespace
+from typing import Any
 
 from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
-from dctn_ext.cli.summaries import about_dataset
+from dctn_ext.cli.summaries import MODEL_NAMES, about_choice, about_dataset
+from dctn_ext.cli.workers import workers_of
 from dctn_ext.experiments.evaluation import Evaluation, evaluate
+from dctn_ext.experiments.scores import Scores
 
 _FIGURES = {"type_accuracy": "fault type", "accuracy": "type and severity", "false_alarms": "false alarms"}
+_VERDICTS = {
+    "answered": "confident on",
+    "confident_accuracy": "right among those",
+    "range_coverage": "ranges of severity that hold the truth",
+    "calibration_error": "calibration error",
+}
 
 
 def run(arguments: Namespace) -> int:
     dataset = dataset_of(arguments)
     window = arguments.window and arguments.window.samples(dataset.fs)
     seeds = [(arguments.seed + i) % 2**32 for i in range(arguments.repeats)]
-    result = evaluate(dataset, arguments.split, arguments.model, window=window, seeds=seeds)
-    for line in [*about_dataset(dataset), *_report(result, arguments.model)]:
+    options = {"window": window, "seeds": seeds, "snrs": arguments.snr, "workers": workers_of(arguments)}
+    result = evaluate(dataset, arguments.split, arguments.model, **options)
+    for line in [*about_dataset(dataset), *about_choice(result.why), *_report(result, dataset.fs)]:
         if arguments.json:
             print_note(line)
         else:
             print(plain(line))
     if arguments.json:
         document = {
-            "model": arguments.model,
+            "model": result.model,
             **_figures(result),
+            "window": result.window,
             "split": result.split,
             "split_meaning": result.meaning,
             "split_by_time": result.by_time,
             "confusion": result.confusion,
             "folds": {name: _figures(part) for name, part in result.by("fold").items()},
             "seeds": {name: _figures(part) for name, part in result.by("seed").items()},
+            "snr": {f"{snr:g}": _figures(part) for snr, part in result.by_noise().items()},
             "spread": {f"{over}s": {name: result.spread(name, over) for name in _FIGURES} for over in ("fold", "seed")},
             "left_out": dataset.left_out,
         }
@@ -38,17 +50,27 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _figures(result: Evaluation) -> dict[str, float | None]:
-    return {name: getattr(result, name) for name in _FIGURES} | {"held_out_windows": result.counts.total()}
+def _figures(scores: Scores) -> dict[str, Any]:
+    figures = {name: getattr(scores, name) for name in _FIGURES | _VERDICTS}
+    return figures | {"levels": scores.levels, "held_out_windows": len(scores.answers)}
 
 
-def _in_words(result: Evaluation) -> str:
-    shares = {words: getattr(result, name) for name, words in _FIGURES.items()}
+def _in_words(scores: Scores, figures: dict[str, str] = _FIGURES) -> str:
+    shares = {words: getattr(scores, name) for name, words in figures.items()}
     return ", ".join(f"{words} {share:.1%}" for words, share in shares.items() if share is not None)
 
 
-def _report(result: Evaluation, model: str) -> list[str]:
-    lines = [f"{model.upper()} under the {result.split} split: {_in_words(result)}.", result.meaning]
+def _report(result: Evaluation, fs: float) -> list[str]:
+    name = MODEL_NAMES[result.model]
+    lines = [
+        f"{name[0].upper()}{name[1:]} under the {result.split} split: {_in_words(result)}.",
+        f"Those count the most probable answer on each window of {result.window / fs:.3g} s. "
+        f"Free to abstain, it is {_in_words(result, _VERDICTS)}.",
+        result.meaning,
+    ]
+    if noisy := result.by_noise():
+        lines += ["", "With white noise added:"]
+        lines += [f"  {snr:g} dB: {_in_words(part, _FIGURES | _VERDICTS)}" for snr, part in noisy.items()]
     for over in ("fold", "seed"):
         if spread := result.spread("type_accuracy", over):
             lines += ["", f"By {over} (standard deviation of the fault type's accuracy {spread['std']:.1%}):"]

@@ -2,6 +2,12 @@
 
 from dctn_ext.data import Dataset, Recording
 
+MODEL_NAMES = {"orders": "the order model", "dctn": "DCTN", "elcnn": "ELCNN"}
+
+
+def about_choice(obstacle: str | None) -> list[str]:
+    return [f"The order model does better on new bearings, but cannot be used: {obstacle}."] if obstacle else []
+
 
 def about_dataset(dataset: Dataset) -> list[str]:
     lines = [f"Read {len(dataset.examples)} recordings from {dataset.description}."]

@@ -5,8 +5,9 @@ from argparse import Namespace
 
 from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
-from dctn_ext.cli.summaries import about_dataset
+from dctn_ext.cli.summaries import MODEL_NAMES, about_choice, about_dataset
 from dctn_ext.data import split_by_time
+from dctn_ext.experiments.choices import choose_model
 from dctn_ext.experiments.holdout import train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
 
@@ -17,19 +18,22 @@ def run(arguments: Namespace) -> int:
     split = split_by_time(dataset.examples)
     window = arguments.window and arguments.window.samples(dataset.fs)
     folder = arguments.out.resolve().parent
-    outcome = train_and_measure(dataset, split, arguments.model, window=window, seed=arguments.seed, checkpoints=folder)
+    model, why = (arguments.model, None) if arguments.model else choose_model(dataset, [split], window)
+    outcome = train_and_measure(dataset, split, model, window=window, seed=arguments.seed, checkpoints=folder)
     predictor = outcome.predictor
     save_predictor(predictor, arguments.out)
 
+    confusion = {truth: {leaf: n for leaf, n in row.items() if n} for truth, row in outcome.confusion.items()}
     lines = [
         *about_dataset(dataset),
         f"Classes: {', '.join(predictor.tree.leaves)}.",
-        f"Trained {arguments.model.upper()} on {outcome.training_windows} windows of {predictor.window} samples.",
+        *about_choice(why),
+        f"Trained {MODEL_NAMES[model]} on {outcome.training_windows} windows of {predictor.window} samples.",
         f"Accuracy {outcome.accuracy:.1%} over {len(predictor.tree)} classes, fault type {outcome.type_accuracy:.1%}, "
         f"on {outcome.counts.total()} held-out windows.",
         *(
             f"  {truth} taken for {answer}: {count} of {sum(answers.values())}"
-            for truth, answers in outcome.confusion.items()
+            for truth, answers in confusion.items()
             for answer, count in answers.items()
             if answer != truth
         ),
@@ -42,14 +46,14 @@ def run(arguments: Namespace) -> int:
     for line in lines:
         print_note(line)
     result = {
-        "model": arguments.model,
+        "model": model,
         "out": str(arguments.out),
         "accuracy": outcome.accuracy,
         "type_accuracy": outcome.type_accuracy,
         "split": split.name,
         "split_meaning": split.meaning,
         "classes": predictor.tree.leaves,
-        "confusion": outcome.confusion,
+        "confusion": confusion,
         "fs": predictor.fs,
         "window": predictor.window,
         "seed": arguments.seed,

@@ -33,6 +33,12 @@ def _positive(text: str, unit: str, example: int) -> float:
     return float(text)
 
 
+def decibels(text: str) -> float:
+    if not re.fullmatch(r"[+-]?\d{1,2}(\.\d*)?", text):
+        raise argparse.ArgumentTypeError(f"must be a number of dB under 100, like 10 or -5, not {text!r}")
+    return float(text)
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1000:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 1000, not {text!r}")

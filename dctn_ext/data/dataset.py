@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dctn_ext.data.geometry import Geometry
-from dctn_ext.data.labels import class_name
+from dctn_ext.data.labels import class_name, healthy_type
 from dctn_ext.data.recording import Recording
 
 
@@ -67,10 +67,13 @@ class Dataset:
 
     @property
     def healthy(self) -> str | None:
-        """The type that means no fault: it is named so, or it is the only one without a severity."""
-        named = [name for name in self.tree if name in ("normal", "healthy", "good", "ok", "baseline")]
-        ungraded = [name for name, leaves in self.tree.items() if leaves == [name]]
-        return named[0] if named else ungraded[0] if len(ungraded) == 1 else None
+        """The type that means no fault, if there is one."""
+        return healthy_type(self.tree)
+
+    @property
+    def type_of(self) -> dict[str, str]:
+        """The type of each class."""
+        return {leaf: name for name, leaves in self.tree.items() for leaf in leaves}
 
     @property
     def tree(self) -> dict[str, list[str]]:

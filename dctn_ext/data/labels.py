@@ -1,6 +1,25 @@
-"""How a fault type and a severity make the name of a class, and back."""
+"""What the names of fault types, severities and classes say."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dctn_ext.ops import FaultTree
+
+_HEALTHY = ("normal", "healthy", "good", "ok", "baseline")
+_PART_WORDS = {
+    "inner": r"inner\w*|ir|irf|if|bpfi",
+    "outer": r"outer\w*|or|orf|of|bpfo",
+    "ball": r"balls?|ballfault|roll\w*|elements?|b|bf|re|bsf",
+}
+_GRADES = (
+    "incipient|early|tiny",
+    "mild|minor|slight|light|low|small",
+    "moderate|medium|middle|mid",
+    "severe|major|heavy|high|large|serious",
+    "critical|extreme",
+)
 
 
 def class_name(fault_type: str, severity: str | None) -> str:
@@ -13,3 +32,39 @@ def type_and_severity(path: Sequence[str]) -> tuple[str, str | None]:
     leaf = path[-1]
     fault_type = path[-2] if len(path) > 1 else leaf
     return fault_type, None if leaf == fault_type else leaf.removeprefix(f"{fault_type}/")
+
+
+def types_of(tree: "FaultTree") -> dict[str, list[str]]:
+    """Each type of `tree`, with its leaves."""
+    types: dict[str, list[str]] = {}
+    for leaf in tree.leaves:
+        types.setdefault(type_and_severity(tree.path(leaf))[0], []).append(leaf)
+    return types
+
+
+def healthy_type(types: Mapping[str, list[str]]) -> str | None:
+    """The type that means no fault: it is named so, or it alone has no severity and names no part."""
+    named = [name for name in types if name.lower() in _HEALTHY]
+    ungraded = [name for name, leaves in types.items() if leaves == [name] and not parts_named(name)]
+    return named[0] if named else ungraded[0] if len(ungraded) == 1 else None
+
+
+def parts_named(fault_type: str) -> list[str]:
+    """Which of ``inner``, ``outer`` and ``ball`` a name such as ``Inner race``, ``OR007`` or ``roller`` speaks of."""
+    words = re.findall(r"[a-z]+", fault_type.lower())
+    # "or", "of" and "if" are English too: such short forms count only where no longer word stands beside them.
+    words = [word for word in words if len(word) > 2] or words
+    return [part for part, pattern in _PART_WORDS.items() if any(re.fullmatch(pattern, word) for word in words)]
+
+
+def severity_ranks(severities: Iterable[str]) -> dict[str, float] | None:
+    """A number that grows with each severity, if all are sizes such as ``007`` or all are words such as ``mild``."""
+    sizes, grades, units = {}, {}, set()
+    for severity in (names := set(severities)):
+        if found := re.fullmatch(r"(\D*?)(\d*[.,]?\d+)(\D*)", severity):
+            sizes[severity] = float(found[2].replace(",", "."))
+            units.add((found[1].lower(), found[3].strip().lower()))
+        for grade, words in enumerate(_GRADES):
+            if re.fullmatch(words, severity.lower()):
+                grades[severity] = float(grade)
+    return sizes if len(sizes) == len(names) and len(units) == 1 else grades if len(grades) == len(names) else None

@@ -1,72 +1,56 @@
-"""Measuring a model over all folds of a split, and over seeds."""
+"""Measuring a model over all folds of a split, over seeds, and under added noise."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean, stdev
 
-from dctn_ext.data import Dataset, make_folds, split_windows_at_random
-from dctn_ext.experiments.holdout import default_window, share_right, train_and_measure
+from tqdm import tqdm
+
+from dctn_ext.data import Dataset, Split, make_folds, split_windows_at_random
+from dctn_ext.experiments.choices import choose_model, choose_window
+from dctn_ext.experiments.holdout import check_window, measure, train_and_measure
+from dctn_ext.experiments.jobs import Workers, run_jobs
+from dctn_ext.experiments.scores import Answer, Scores
 
 
 @dataclass(frozen=True)
 class Run:
-    """One fit, and how often each (true leaf, answered leaf) occurred among its held-out windows."""
+    """One fit and its answers: on the held-out windows, and on them with noise at each ratio in dB."""
 
     fold: str
     seed: int
-    counts: Counter[tuple[str, str]]
+    answers: list[Answer]
+    noisy: dict[float, list[Answer]]
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """Figures over the held-out windows of all runs. Each is None where no window counts in it.
+class Evaluation(Scores):
+    """The figures over the held-out windows of all `runs`.
 
     Attributes:
-        type_of: The type of each leaf.
-        healthy: The type that means no fault, if there is one.
-        by_time: The types that were split by time instead, and count in no accuracy.
+        why: What kept the order model from being chosen, where the choice was left open.
+        window: In samples.
     """
 
     split: str
     meaning: str
-    type_of: dict[str, str]
-    healthy: str | None
-    by_time: tuple[str, ...]
+    model: str
+    why: str | None
+    window: int
     runs: list[Run]
 
-    @property
-    def counts(self) -> Counter[tuple[str, str]]:
-        return sum((run.counts for run in self.runs), Counter())
+    def by(self, field: str) -> dict[str, Scores]:
+        """The figures of each ``fold`` or ``seed`` alone."""
+        parts: dict[str, list[Answer]] = {}
+        for run in self.runs:
+            parts.setdefault(str(getattr(run, field)), []).extend(run.answers)
+        return {name: replace(self, answers=answers) for name, answers in parts.items()}
 
-    @property
-    def accuracy(self) -> float | None:
-        """The share of windows with the right type and severity."""
-        return share_right(self._scored) if self._scored else None
-
-    @property
-    def type_accuracy(self) -> float | None:
-        return share_right(self._scored, self.type_of.__getitem__) if self._scored else None
-
-    @property
-    def false_alarms(self) -> float | None:
-        """The share of healthy windows that were called faulty."""
-        healthy = {pair: n for pair, n in self.counts.items() if self.type_of[pair[0]] == self.healthy}
-        alarms = sum(n for (_, answer), n in healthy.items() if self.type_of[answer] != self.healthy)
-        return alarms / sum(healthy.values()) if healthy else None
-
-    @property
-    def confusion(self) -> dict[str, dict[str, int]]:
-        """For each true leaf, how many of its windows got each answer."""
-        counts = self.counts
-        return {truth: {answer: counts[truth, answer] for answer in self.type_of} for truth in self.type_of}
-
-    def by(self, field: str) -> dict[str, "Evaluation"]:
-        """The evaluation of each ``fold`` or ``seed`` alone."""
-        names = dict.fromkeys(getattr(run, field) for run in self.runs)
-        return {
-            str(name): replace(self, runs=[run for run in self.runs if getattr(run, field) == name]) for name in names
-        }
+    def by_noise(self) -> dict[float, Scores]:
+        """The figures at each ratio of signal to added noise."""
+        noisy = {snr: [answer for run in self.runs for answer in run.noisy[snr]] for snr in self.runs[0].noisy}
+        return {snr: replace(self, answers=answers) for snr, answers in noisy.items()}
 
     def spread(self, figure: str, field: str) -> dict[str, float] | None:
         """How a figure varies over ``fold`` or ``seed``; None unless there are two."""
@@ -75,30 +59,46 @@ class Evaluation:
             return None
         return {"mean": fmean(values), "std": stdev(values), "min": min(values), "max": max(values)}
 
-    @property
-    def _scored(self) -> Counter[tuple[str, str]]:
-        return Counter({pair: n for pair, n in self.counts.items() if self.type_of[pair[0]] not in self.by_time})
-
 
 def evaluate(
     dataset: Dataset,
     split: str,
-    model: str = "dctn",
+    model: str | None = None,
     *,
     window: int | None = None,
     seeds: Sequence[int] = (0,),
+    snrs: Sequence[float] = (),
+    workers: Workers | None = None,
     verbose: bool = True,
 ) -> Evaluation:
-    """Train and measure `model` for each seed on each fold of a split that `make_folds` knows, or of ``random``."""
-    window = default_window(model, dataset.fs) if window is None else window
+    """Train and measure for each seed on each fold of a split that `make_folds` knows, or of ``random``.
+
+    Args:
+        model: By default ``orders`` where speed and geometry are known, and otherwise ``dctn``.
+        snrs: Measure also with white noise added to the held-out windows, so many dB under their power.
+    """
+    # The random split deals windows, so it needs their length first: that which a split in time could have.
+    folds, why = make_folds(dataset.examples, "time" if split == "random" else split), None
+    if model is None:
+        model, why = choose_model(dataset, folds, window)
+    window = choose_window(dataset, folds, model) if window is None else window
     if split == "random":
         folds = split_windows_at_random(dataset.examples, window, dataset.fs, seeds[0])
-    else:
-        folds = make_folds(dataset.examples, split)
-    runs = []
     for fold in folds:
-        for seed in seeds:
-            outcome = train_and_measure(dataset, fold, model, window=window, seed=seed, verbose=verbose)
-            runs.append(Run(fold.fold, seed, outcome.counts))
-    type_of = {example.label: example.type for example in dataset.examples}
-    return Evaluation(split, folds[0].meaning, type_of, dataset.healthy, folds[0].by_time, runs)
+        check_window(dataset, fold, model, window)
+
+    jobs = [(number, seed) for number in range(len(folds)) for seed in seeds]
+    work = partial(_run, dataset, folds, model, window, tuple(snrs))
+    done = run_jobs(work, jobs, workers, ordered=True, long=model == "dctn")
+    runs = [run for _, run in tqdm(done, "Training and measuring", len(jobs), disable=not verbose, unit="fit")]
+    scores = [answer for run in runs for answer in run.answers], dataset.type_of, dataset.healthy, folds[0].by_time
+    return Evaluation(*scores, split, folds[0].meaning, model, why, window, runs)
+
+
+def _run(
+    dataset: Dataset, folds: list[Split], model: str, window: int, snrs: tuple[float, ...], job: tuple[int, int]
+) -> Run:
+    fold, seed = folds[job[0]], job[1]
+    outcome = train_and_measure(dataset, fold, model, window=window, seed=seed, verbose=False)
+    noisy = {snr: measure(outcome.predictor, fold.held_out, snr, seed) for snr in snrs}
+    return Run(fold.fold, seed, outcome.answers, noisy)

@@ -1,60 +1,29 @@
 """Training on one side of a split and measuring on the other."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from dctn_ext.analysis.diagnosis import judge, model_rate
 from dctn_ext.data import Dataset, Example, Split
-from dctn_ext.data.labels import type_and_severity
-from dctn_ext.training.estimators import ESTIMATORS
+from dctn_ext.experiments.choices import choose_window, order_obstacle
+from dctn_ext.experiments.scores import Answer, Scores
+from dctn_ext.training.catalogue import ESTIMATORS
 from dctn_ext.training.predictor import Predictor
 from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 
 _WINDOWS_PER_CLASS = 300
 
 
-def share_right(counts: Counter[tuple[str, str]], node_of: Callable[[str], str] = str) -> float:
-    """Of counted (true leaf, answered leaf) pairs, the share that agree: on the leaf, or on its `node_of`."""
-    return sum(n for (truth, answer), n in counts.items() if node_of(truth) == node_of(answer)) / counts.total()
-
-
 @dataclass(frozen=True)
-class Outcome:
-    """A trained model, and its most probable answers on the held-out windows.
-
-    Attributes:
-        counts: How often each (true leaf, answered leaf) occurred among them.
-    """
+class Outcome(Scores):
+    """A trained model, and the figures of its answers on the held-out windows."""
 
     predictor: Predictor
     training_windows: int
-    counts: Counter[tuple[str, str]]
-
-    @property
-    def accuracy(self) -> float:
-        """The share of windows with the right type and severity."""
-        return share_right(self.counts)
-
-    @property
-    def type_accuracy(self) -> float:
-        """The share of windows whose answer has the right type."""
-        return share_right(self.counts, lambda leaf: type_and_severity(self.predictor.tree.path(leaf))[0])
-
-    @property
-    def confusion(self) -> dict[str, dict[str, int]]:
-        """For each true leaf, how many of its windows got each answer."""
-        table: dict[str, dict[str, int]] = {leaf: {} for leaf in self.predictor.tree.leaves}
-        for (truth, answer), count in self.counts.items():
-            table[truth][answer] = count
-        return table
-
-
-def default_window(model: str, fs: float) -> int:
-    """The papers' windows, in samples: 0.1 s for DCTN and 4096 for ELCNN."""
-    return round(0.1 * fs) if model == "dctn" else 4096
 
 
 def train_and_measure(
@@ -67,41 +36,69 @@ def train_and_measure(
     verbose: bool = True,
     checkpoints: Path | None = None,
 ) -> Outcome:
-    """Fit `model` (``dctn`` or ``elcnn``) on the training side of a split of `dataset`, at the data's lowest rate.
+    """Fit `model` (``orders``, ``dctn`` or ``elcnn``) on the training side of a split, at the data's lowest rate.
 
-    The held-out side is cut into windows that overlap by half. It has no say in the fit.
+    The held-out side has no say in the fit.
     """
     fs = dataset.fs
-    window = default_window(model, fs) if window is None else window
+    window = choose_window(dataset, [split], model) if window is None else window
+    check_window(dataset, split, model, window)
+    windows, owners = training_windows(split.training, window, fs)
+    facts: dict[str, Any] = {"checkpoints": checkpoints}
+    if model == "orders":
+        facts |= {name: [getattr(owner, name) for owner in owners] for name in ("rpm", "geometry")}
+        facts["bearings"] = [owner.bearing or "" for owner in owners]
+    estimator = ESTIMATORS[model](dataset.tree, fs, random_state=seed, verbose=verbose)
+    estimator.fit(windows, [owner.label for owner in owners], **facts)
+    predictor = replace(estimator.predictor_, channel=dataset.channel)
+    answers = measure(predictor, split.held_out)
+    return Outcome(answers, dataset.type_of, dataset.healthy, split.by_time, predictor, len(windows))
+
+
+def check_window(dataset: Dataset, split: Split, model: str, window: int) -> None:
+    """Refuse, before any training, a window that the model or a side of the split cannot have."""
+    fs = dataset.fs
     if window < SHORTEST_WINDOW:
         raise ValueError(f"a window of {window} samples at {fs:g} Hz is too short; it needs at least {SHORTEST_WINDOW}")
+    if model == "orders" and (obstacle := order_obstacle(dataset.examples, window, fs)):
+        raise ValueError(f"the fault orders cannot be read: {obstacle}")
     for example in split.held_out + split.training:
         if example.recording.duration < window / fs:
             raise ValueError(
                 f"{example.recording.source}: the {split.name} split leaves {example.recording.duration:.3g} s on one "
                 f"side, less than a window of {window / fs:.3g} s; record for longer, or choose a shorter --window"
             )
-    held_out = [example.recording.windows(window, hop=window // 2, fs=fs) for example in split.held_out]
-    windows, labels = _training_windows(split.training, window, fs)
-
-    estimator = ESTIMATORS[model](dataset.tree, fs, random_state=seed, verbose=verbose)
-    estimator.fit(windows, labels, checkpoints=checkpoints)
-    counts = Counter(
-        (example.label, answer)
-        for example, part in zip(split.held_out, held_out, strict=True)
-        for answer in estimator.predict(part).tolist()
-    )
-    return Outcome(replace(estimator.predictor_, channel=dataset.channel), len(windows), counts)
+    for example in split.held_out:
+        next(example.recording.window_blocks(window, fs=fs))  # refuses a dead stretch
 
 
-def _training_windows(examples: list[Example], window: int, fs: float) -> tuple[Windows, list[str]]:
-    """Overlap evens out the classes: scarce ones overlap by up to 7/8, plentiful ones not at all."""
+def measure(predictor: Predictor, examples: Sequence[Example], snr: float | None = None, seed: int = 0) -> list[Answer]:
+    """The verdict on each window of `examples` alone, after white noise is added `snr` dB under the window's power."""
+    answers, rng = [], np.random.default_rng(seed)
+    for example in examples:
+        for block in example.recording.window_blocks(
+            predictor.window, hop=predictor.window // 2, fs=model_rate(predictor)
+        ):
+            assessment = predictor.assess(with_noise(block, snr, rng), example.rpm, example.geometry)
+            for row in range(len(block)):
+                answers.append(Answer.of(example, judge(predictor, assessment.window(row))))
+    return answers
+
+
+def with_noise(windows: np.ndarray, snr: float | None, rng: np.random.Generator) -> np.ndarray:
+    if snr is None:
+        return windows
+    return np.asarray(windows + rng.standard_normal(windows.shape) * windows.std(1, keepdims=True) * 10 ** (-snr / 20))
+
+
+def training_windows(examples: Sequence[Example], window: int, fs: float) -> tuple[Windows, list[Example]]:
+    """Windows, and the example behind each. Scarce classes overlap by up to 7/8, and plentiful ones not at all."""
     seconds: dict[str, float] = {}
     for example in examples:
         seconds[example.label] = seconds.get(example.label, 0) + example.recording.duration
-    parts, labels = [], []
+    parts, owners = [], []
     for example in examples:
         hop = int(np.clip(seconds[example.label] * fs / _WINDOWS_PER_CLASS, window // 8, window))
         parts.append(example.recording.windows(window, hop=hop, fs=fs))
-        labels += [example.label] * len(parts[-1])
-    return Windows(parts), labels
+        owners += [example] * len(parts[-1])
+    return Windows(parts), owners

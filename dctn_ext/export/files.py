@@ -26,7 +26,7 @@ def export_model(model: "WindowClassifier | Predictor", path: str | PathLike[str
         ValueError: The model has a part that the format cannot hold, or `path` holds anything but an earlier export.
     """
     path, predictor = Path(path), model if isinstance(model, Predictor) else _predictor_of(model)
-    check_parts(predictor.pipeline)
+    check_parts(predictor)
     if path.suffix.lower() not in (".onnx", ".h"):
         raise ValueError(f"{path}: the name must end in .onnx, or in .h for a C header")
     _check_destination(path)

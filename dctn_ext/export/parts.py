@@ -18,10 +18,11 @@ _SETTINGS: dict[type[Pipeline], set[str]] = {
 }
 
 
-def check_parts(pipeline: Pipeline) -> None:
+def check_parts(predictor: Predictor) -> None:
     """Refuse, by its name, any part that an export would leave out."""
-    if type(pipeline) not in _SETTINGS:
-        part = "order evidence" if pipeline.kind == "orders" else type(pipeline).__name__
+    pipeline = predictor.pipeline
+    if predictor.orders or type(pipeline) not in _SETTINGS:
+        part = "order evidence" if predictor.orders else type(pipeline).__name__
         raise _refusal(part, "train one with --model dctn or --model elcnn")
     if unknown := sorted(pipeline.settings.keys() - _SETTINGS[type(pipeline)]):
         raise _refusal(f"setting {unknown[0]}", "train one without it")

@@ -7,12 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dctn_ext.training.estimators import DCTNClassifier, ELCNNClassifier, Windows, fit_together, load_model
+    from dctn_ext.training.catalogue import load_model as load_model
+    from dctn_ext.training.estimators import DCTNClassifier as DCTNClassifier
+    from dctn_ext.training.estimators import ELCNNClassifier as ELCNNClassifier
+    from dctn_ext.training.estimators import fit_together as fit_together
+    from dctn_ext.training.orders.classifier import OrderClassifier as OrderClassifier
+    from dctn_ext.training.windows import Windows as Windows
 
-__all__ = ["DCTNClassifier", "ELCNNClassifier", "Windows", "fit_together", "load_model"]
+_MODULE_OF = {
+    "DCTNClassifier": "estimators",
+    "ELCNNClassifier": "estimators",
+    "OrderClassifier": "orders.classifier",
+    "Windows": "windows",
+    "fit_together": "estimators",
+    "load_model": "catalogue",
+}
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.estimators"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch.nn.functional import cross_entropy
 
@@ -23,7 +23,8 @@ from dctn_ext.ops import FaultTree, tree_loss
 from dctn_ext.ops.arguments import whole_number
 from dctn_ext.ops.fault_tree import TreeSpec
 from dctn_ext.training.fitting import Fit, fit_all
-from dctn_ext.training.model_file import load_predictor, save_predictor
+from dctn_ext.training.known import KnownSpectra
+from dctn_ext.training.model_file import save_predictor
 from dctn_ext.training.predictor import Predictor
 from dctn_ext.training.runtime import pick_device, seeded
 from dctn_ext.training.schedule import Stage
@@ -121,6 +122,11 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):
         """Write the model file, with the current `fs`: a rate can be added after the fit through `set_params`."""
         check_is_fitted(self, "predictor_")
         save_predictor(replace(self.predictor_, fs=None if self.fs is None else checked_rate(self.fs)), path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on scikit-learn's blobs, which are no waveforms
+        return tags
 
     @property
     def classes_(self) -> np.ndarray:
@@ -264,9 +270,6 @@ class ELCNNClassifier(WindowClassifier):
         return [Stage("ELCNN training", cross_entropy, self.epochs, steps=3000)]
 
 
-ESTIMATORS = {estimator.kind: estimator for estimator in (DCTNClassifier, ELCNNClassifier)}
-
-
 def fit_together(
     estimators: Sequence[WindowClassifier],
     data: Sequence[tuple[WindowsLike, ArrayLike]],
@@ -297,14 +300,6 @@ def fit_together(
         at_once=None if at_once is None else whole_number(at_once, "at_once", 1, _MOST_AT_ONCE),
         checkpoints=None if checkpoints is None else Path(checkpoints),
     )
-    for estimator, (_, predictor), curve in zip(estimators, work, curves, strict=True):
-        estimator.predictor_, estimator.loss_curve_ = predictor, curve
-
-
-def load_model(path: str | PathLike[str], device: str | torch.device | None = None) -> WindowClassifier:
-    """The fitted classifier in a model file, on `device` or by default on the GPU if there is one."""
-    predictor = load_predictor(path, device)
-    estimator = ESTIMATORS[predictor.pipeline.kind](predictor.tree.to_dict(), predictor.fs, device=device)
-    estimator.set_params(**predictor.pipeline.settings, **predictor.recipe)
-    estimator.predictor_ = predictor
-    return estimator
+    for estimator, (fit, predictor), curve in zip(estimators, work, curves, strict=True):
+        known = KnownSpectra.learn(fit.windows, fit.targets, bearings=fit.targets)
+        estimator.predictor_, estimator.loss_curve_ = replace(predictor, known=known), curve

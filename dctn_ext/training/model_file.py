@@ -11,12 +11,14 @@ from torch import Tensor
 from dctn_ext.data.writing import check_writable
 from dctn_ext.models import PIPELINES
 from dctn_ext.ops import FaultTree
+from dctn_ext.training.known import KnownSpectra
+from dctn_ext.training.orders.model import OrderModel
 from dctn_ext.training.predictor import Predictor
 from dctn_ext.training.runtime import pick_device, seeded
 from dctn_ext.training.tensor_file import read_tensors, write_tensors
 from dctn_ext.training.windows import SHORTEST_WINDOW
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_predictor(predictor: Predictor, path: str | PathLike[str]) -> None:
@@ -24,7 +26,7 @@ def save_predictor(predictor: Predictor, path: str | PathLike[str]) -> None:
     pipeline = predictor.pipeline
     metadata = {
         "format_version": FORMAT_VERSION,
-        "model": pipeline.kind,
+        "model": predictor.kind,
         "tree": pipeline.tree.to_dict(),
         "labels": predictor.labels,
         "fs": predictor.fs,
@@ -32,6 +34,8 @@ def save_predictor(predictor: Predictor, path: str | PathLike[str]) -> None:
         "channel": predictor.channel,
         "settings": pipeline.settings,
         "recipe": predictor.recipe,
+        "known_spectra": predictor.known and predictor.known.to_json(),
+        "orders": predictor.orders and predictor.orders.to_json(),
     }
     write_tensors(Path(path), metadata, pipeline.network.state_dict())
 
@@ -50,13 +54,18 @@ def load_predictor(path: str | PathLike[str], device: str | torch.device | None 
         raise _damaged(path, "its checksum does not match")
     if not (isinstance(version, int) and isinstance(kind, str)):
         raise ValueError(f"{path}: a file of dctn_ext, such as a checkpoint, but not a model")
-    if kind not in PIPELINES:
+    if kind not in (*PIPELINES, "orders"):
         raise ValueError(f"{path}: this dctn_ext knows no model of the kind {kind!r}; upgrade dctn_ext")
+    build = PIPELINES["elcnn" if kind == "orders" else kind]
     try:
         with seeded(0):
-            pipeline = PIPELINES[kind](FaultTree(metadata["tree"]), **metadata["settings"]).float()
+            pipeline = build(FaultTree(metadata["tree"]), **metadata["settings"]).float()
         facts = {name: metadata[name] for name in ("labels", "window", "fs", "channel", "recipe")}
         _check_facts(pipeline.tree, **facts)
+        if spectra := metadata.get("known_spectra"):
+            facts["known"] = KnownSpectra.from_json(spectra)
+        if kind == "orders":
+            facts["orders"] = OrderModel.from_json(metadata["orders"])
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path}: the model file describes no model that this dctn_ext knows ({error!r})") from error
     _check_weights(path, tensors, pipeline.network.state_dict())

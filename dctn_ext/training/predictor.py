@@ -1,16 +1,62 @@
 """A fitted model, free of scikit-learn."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from dctn_ext.models import Pipeline
+from dctn_ext.models.orders.evidence import Evidence
+from dctn_ext.models.orders.speed import LINE
 from dctn_ext.ops import FaultTree
+from dctn_ext.training.known import KnownSpectra
+from dctn_ext.training.orders.model import OrderModel
+from dctn_ext.training.orders.shafts import Geometries, Shaft, read_orders, shafts_of
 from dctn_ext.training.runtime import repeatable
 from dctn_ext.training.windows import WindowsLike, as_windows
+
+_ARRAYS = ("probabilities", "answers", "familiarity", "alike", "nearest", "read")
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """All that a model makes of N windows.
+
+    Attributes:
+        probabilities: (N, K) of the leaves, in the tree's order.
+        answers: (N,) the number of each window's most probable leaf; for an order model, of its most probable type.
+        familiarity: (N,) from 1 for a bearing of the training data to 0 for a new one.
+        alike: (N,) whether the window could come from the machine of the training data.
+        nearest: (N,) the number of the leaf with the nearest spectrum.
+        evidence, shafts: For an order model, what it read in each window, and at which speed and orders.
+        read: (N,) whether that evidence counts: the speed was given, or an assumed one is borne out.
+    """
+
+    probabilities: np.ndarray
+    answers: np.ndarray
+    familiarity: np.ndarray
+    alike: np.ndarray
+    nearest: np.ndarray
+    read: np.ndarray
+    evidence: Evidence | None = None
+    shafts: Sequence[Shaft] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Assessment"]) -> "Assessment":
+        """The windows of all `parts`."""
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
+        evidence = [part.evidence for part in parts if part.evidence]
+        shafts = [shaft for part in parts for shaft in part.shafts]
+        return cls(**arrays, evidence=Evidence.joined(evidence) if evidence else None, shafts=shafts)
+
+    def window(self, row: int) -> "Assessment":
+        rows = slice(row, row + 1)
+        arrays = {name: getattr(self, name)[rows] for name in _ARRAYS}
+        return Assessment(**arrays, evidence=self.evidence and self.evidence.take(rows), shafts=self.shafts[rows])
 
 
 @dataclass(frozen=True)
@@ -24,6 +70,8 @@ class Predictor:
         fs: The sampling rate in Hz, if it is known.
         channel: The name of the channel it was trained on, if it had one.
         recipe: How it was trained. Predictions do not depend on this.
+        known: The spectra that it was trained on. A file of format 1 has none.
+        orders: For an order model, what it makes of the fault orders.
     """
 
     pipeline: Pipeline
@@ -32,13 +80,20 @@ class Predictor:
     fs: float | None = None
     channel: str | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    known: KnownSpectra | None = None
+    orders: OrderModel | None = None
+
+    @property
+    def kind(self) -> str:
+        """``dctn``, ``elcnn`` or ``orders``."""
+        return "orders" if self.orders else self.pipeline.kind
 
     @property
     def tree(self) -> FaultTree:
         return self.pipeline.tree
 
     def probabilities(self, windows: WindowsLike) -> np.ndarray:
-        """(N, T) raw windows to (N, K) probabilities of the leaves, in the tree's order."""
+        """(N, T) raw windows to the network's (N, K) probabilities of the leaves, in the tree's order."""
         checked = as_windows(windows, self.window)
         device = self.pipeline.device
         probabilities = np.empty((len(checked), len(self.tree)))
@@ -51,3 +106,34 @@ class Predictor:
             raise ValueError("the windows' values overflow the model; fit it with scaling='standard'")
         # Normalised again in float64, where scikit-learn's metrics check that rows sum to one.
         return probabilities / totals
+
+    def assess(
+        self, windows: WindowsLike, rpm: ArrayLike | None = None, geometry: Geometries | None = None
+    ) -> Assessment:
+        """The network's answers for (N, T) raw windows, with how new they are to it and what the fault orders say.
+
+        An order model takes the speed and the geometry, where they are not given, from its nearest known spectrum.
+        """
+        checked = as_windows(windows, self.window)
+        network = self.probabilities(checked)
+        best, everywhere = network.argmax(1), np.ones(len(checked), bool)
+        if self.known is None or not len(checked):
+            return Assessment(network, best, everywhere.astype(float), everywhere, best, ~everywhere)
+        near = self.known.compare(checked)
+        nearest = near.distances.argmin(1)
+        if self.orders is None or self.fs is None:
+            return Assessment(network, best, (network * near.trust).sum(1), near.alike, nearest, ~everywhere)
+
+        assumed = [self.orders.shafts[number] for number in near.nearest]
+        shafts = shafts_of(
+            [shaft.rpm for shaft in assumed] if rpm is None else rpm,
+            [shaft.geometry for shaft in assumed] if geometry is None else geometry,
+            len(checked),
+        )
+        evidence = read_orders(checked, self.fs, shafts, self.pipeline.device)
+        # At a wrong speed one part's order passes for another's, so an assumed speed must show in the window.
+        shows = np.minimum(evidence.fundamental, evidence.harmonics) > LINE
+        read = everywhere if rpm is not None else (near.trust.max(1) > 0.5) | (near.alike & shows)
+        probabilities, familiarity = self.orders.decide(network, near, evidence, read)
+        answers = self.orders.answers(probabilities)
+        return Assessment(probabilities, answers, familiarity, near.alike, nearest, read, evidence, shafts)

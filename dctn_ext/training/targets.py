@@ -21,7 +21,9 @@ def encode_labels(
     check_classification_targets(labels)
     classes, positions = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
-        raise ValueError(f"training needs at least two classes, but the labels hold {classes.tolist()}")
+        raise ValueError(
+            f"training needs at least two classes, but the labels hold one class at most: {classes.tolist()}"
+        )
     label_of = {str(label): label for label in classes.tolist()}
     whole = FaultTree(list(label_of) if tree is None else tree)
     if unknown := [label for name, label in label_of.items() if name not in whole.leaves]:

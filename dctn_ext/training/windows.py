@@ -38,6 +38,12 @@ class Windows:
                 yield slice(first, first + len(some)), _as_tensor(some).to(device)
                 first += len(some)
 
+    def take(self, rows: np.ndarray) -> "Windows":
+        """Copies of those windows, in that order."""
+        starts = np.cumsum([0, *map(len, self.parts)])
+        parts = np.searchsorted(starts, rows, "right") - 1
+        return Windows([[self.parts[part][row - starts[part]] for part, row in zip(parts, rows, strict=True)]])
+
     def refuse_unfit(self) -> None:
         """Raise for the first window that is constant or not finite.
 
@@ -70,8 +76,11 @@ def _checked(windows: ArrayLike) -> np.ndarray:
     if isinstance(windows, Tensor):
         windows = windows.detach().to("cpu", torch.promote_types(windows.dtype, torch.float32))
     array = np.asarray(windows)
+    if array.dtype == object and array.ndim == 2:  # as from a table whose column of labels was sliced off
+        array = array.astype(np.float64)
     if array.dtype.kind not in "iuf":
-        raise ValueError(f"windows must be a dense array of real numbers, not {array.dtype}")
+        found = "a sparse matrix" if hasattr(windows, "nnz") else array.dtype
+        raise ValueError(f"windows must be a dense array of real numbers, not {found}")
     if array.ndim != 2:
         raise ValueError(
             f"windows must have shape (N, T), a row for each window, not {array.shape}; "

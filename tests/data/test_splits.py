@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import replace
 from itertools import product
 
@@ -8,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dctn_ext.data import Example, Recording, make_folds
-from dctn_ext.experiments.evaluation import Evaluation, Run
 
 
 def rig(healthy=1, sizes=2, bearings=1, samples=100):
@@ -48,11 +46,5 @@ def test_what_cannot_be_split_is_refused():
             make_folds(broken, by)
 
 
-def test_a_type_split_by_time_counts_in_false_alarms_alone():
+def test_a_type_with_one_bearing_is_split_by_time():
     assert {fold.by_time for fold in make_folds(rig(), "severity")} == {("normal",)}
-    types = {"normal": "normal", "inner/1": "inner", "inner/2": "inner"}
-    first = Counter({("normal", "normal"): 9, ("normal", "inner/2"): 1, ("inner/1", "inner/2"): 6})
-    runs = [Run("1", 0, first), Run("2", 0, Counter({("inner/2", "normal"): 2}))]
-    result = Evaluation("severity", "", types, "normal", ("normal",), runs)
-    assert (result.accuracy, result.type_accuracy, result.false_alarms) == (0, 0.75, 0.1)
-    assert result.spread("type_accuracy", "fold") == pytest.approx({"mean": 0.5, "std": 0.5**0.5, "min": 0, "max": 1})

@@ -8,7 +8,6 @@ from torch import nn
 from dctn_ext import ELCNNClassifier, load_model
 from dctn_ext.cli import main
 from dctn_ext.export import export_model
-from dctn_ext.models import ELCNNPipeline
 
 
 @pytest.fixture
@@ -68,14 +67,9 @@ def test_what_is_missing_is_named(frozen, refused, monkeypatch):
     assert "pip install 'dctn_ext[onnx]'" in refused(frozen("elcnn"), "model.onnx")
 
 
-class Orders(ELCNNPipeline):
-    kind = "orders"
-
-
 @pytest.mark.parametrize(
     ("kind", "change", "message"),
     [
-        ("elcnn", lambda pipeline: setattr(pipeline, "__class__", Orders), "order evidence .* --model dctn or"),
         ("elcnn", lambda pipeline: pipeline.settings.update(temperature=2), "setting temperature"),
         ("elcnn", lambda pipeline: setattr(pipeline.network, "head", nn.Linear(10, 7)), "layer network.head"),
         ("elcnn", lambda pipeline: pipeline.network.register_forward_hook(print), "layer network cannot"),

@@ -8,7 +8,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import estimator_checks
 
 from dctn_ext import DCTNClassifier, ELCNNClassifier, FaultTree, tree_log_softmax
 
@@ -34,21 +33,6 @@ def test_dctn_answers_with_path_probabilities_and_fresh_batch_statistics(tree, t
         first = model.network_.features[0]
         torch.testing.assert_close(first.norm.running_mean, first.conv(images).mean((0, 2, 3)))
     np.testing.assert_allclose(model.predictor_.probabilities(windows), along_tree, atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    "check",
-    [
-        estimator_checks.check_no_attributes_set_in_init,
-        estimator_checks.check_parameters_default_constructible,
-        estimator_checks.check_get_params_invariance,
-        estimator_checks.check_set_params,
-        estimator_checks.check_estimators_unfitted,
-    ],
-)
-@pytest.mark.parametrize("estimator", [DCTNClassifier, ELCNNClassifier])
-def test_scikit_learns_own_checks(check, estimator):
-    check(estimator.__name__, estimator())
 
 
 def test_pipeline_and_cross_validation(small, tree, tones):

@@ -67,8 +67,10 @@ def test_a_loaded_model_is_the_saved_one(small, tree, tones, path, device):
 def test_metadata(saved, path, tree):
     metadata = metadata_of(path)
     assert len(metadata.pop("sha256")) == 64
+    assert set(metadata.pop("known_spectra")) == {"levels", "leaves", "radii", "machine"}
     assert metadata == {
-        "format_version": 1,
+        "orders": None,
+        "format_version": 2,
         "model": "elcnn",
         "tree": tree,
         "labels": ["normal", "OR2", "OR1", "IR1"],
@@ -110,7 +112,7 @@ def test_a_failed_write_keeps_the_old_file(saved, path, monkeypatch):
         (lambda path: path.write_bytes(path.read_bytes()[:-9]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4] + b"1234"), "damaged, since its checksum"),
         (lambda path: rewrite(path, fs=48000.0), "damaged, since its checksum"),
-        (lambda path: rewrite(path, format_version=2), "format version 2, newer .* upgrade"),
+        (lambda path: rewrite(path, format_version=3), "format version 3, newer .* upgrade"),
         (lambda path: safetensors.torch.save_file({"weight": torch.ones(1)}, path), "not a dctn_ext model"),
         (lambda path: safetensors.torch.save_file({}, path, {"dctn_ext": '"text"'}), "not a model file"),
         (lambda path: write_tensors(path, {}, {"losses": torch.ones(1)}), "such as a checkpoint, but not a model"),

@@ -27,7 +27,7 @@ def diagnosis_page(
 
     page = Page(f"Bearing diagnosis: {recording.source}")
     page.verdict(
-        diagnosis.type + ("" if diagnosis.severity is None else f", severity {diagnosis.severity}"),
+        diagnosis.verdict,
         f"Confidence {diagnosis.confidence:.1%}. {network.sentence} {envelope.sentence}",
     )
     if recording.clipped:

@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from dctn_ext.data import Dataset
-from dctn_ext.experiments.holdout import share_right
 from dctn_ext.experiments.papers.dctn.grids import GRIDS, Grid
 from dctn_ext.experiments.papers.dctn.peer_classifiers import PeerClassifier, answer_by_classifier
 from dctn_ext.experiments.papers.dctn.peer_networks import PeerNetwork, answer_by_network
@@ -14,6 +13,7 @@ from dctn_ext.experiments.papers.dctn.readings import Reading
 from dctn_ext.experiments.papers.dctn.tree_network import Training, finetune, pretrain
 from dctn_ext.experiments.papers.dctn.trials import Trial
 from dctn_ext.experiments.papers.study import Job, Result, Run
+from dctn_ext.experiments.scores import share_right
 
 Key = TypeVar("Key", bound=Hashable)
 Approach = Reading | tuple[str, str]  # or a comparison's input and its classifier

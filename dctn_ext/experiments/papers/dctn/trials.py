@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from dctn_ext.data import Dataset, Example, Split, make_folds, split_by_time
-from dctn_ext.experiments.holdout import default_window
+from dctn_ext.experiments.choices import default_window
 from dctn_ext.ops import FaultTree
 
 WINDOWS = 100  # of each class

@@ -1,0 +1,41 @@
+"""The model and the window that a data set gets when none is asked for."""
+
+from collections.abc import Sequence
+
+from dctn_ext.data import Dataset, Example, Split
+from dctn_ext.training.orders.shafts import Shaft
+
+_ORDER_SECONDS, _ORDER_TURNS = 1.0, 16
+
+
+def default_window(model: str, fs: float) -> int:
+    """The papers' windows, in samples: 0.1 s for DCTN and 4096 for ELCNN."""
+    return round(0.1 * fs) if model == "dctn" else 4096
+
+
+def choose_window(dataset: Dataset, splits: Sequence[Split], model: str) -> int:
+    """The papers' for their models. For orders, a second and 16 turns of the slowest shaft, or what `splits` leave."""
+    if model != "orders":
+        return default_window(model, dataset.fs)
+    slowest = min((example.rpm for example in dataset.examples if example.rpm), default=float("inf"))
+    sides = [example.recording for split in splits for example in split.training + split.held_out]
+    longest = min(int(len(side.signal) * dataset.fs / side.fs * (1 - 1e-3 * (side.fs != dataset.fs))) for side in sides)
+    return min(round(dataset.fs * max(_ORDER_SECONDS, _ORDER_TURNS * 60 / slowest)), longest)
+
+
+def choose_model(dataset: Dataset, splits: Sequence[Split], window: int | None = None) -> tuple[str, str | None]:
+    """``orders`` if they can be read in every recording; otherwise ``dctn``, and why."""
+    obstacle = order_obstacle(dataset.examples, window or choose_window(dataset, splits, "orders"), dataset.fs)
+    return ("dctn", obstacle) if obstacle else ("orders", None)
+
+
+def order_obstacle(examples: Sequence[Example], window: int, fs: float) -> str | None:
+    """Why the fault orders cannot be read from windows of these `examples`, if they cannot."""
+    for example in examples:
+        if example.rpm is None or example.geometry is None:
+            missing = [name for name in ("rpm", "geometry") if getattr(example, name) is None]
+            options = " and ".join(f"--{name}" for name in missing)
+            return f"{example.recording.source} has no {' and no '.join(missing)}; give {options}, or manifest columns"
+        if obstacle := Shaft(example.rpm, example.geometry).obstacle(window, fs):
+            return obstacle
+    return None

@@ -1,0 +1,127 @@
+"""The coarse spectra that a model was trained on, and how near a window comes to them.
+
+A network shares all probability among its classes, whatever it is shown. This tells a bearing that it knows from a new
+one on the same machine, and both from noise or another machine.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dctn_ext.ops.scaling import scale_windows
+from dctn_ext.training.windows import Windows
+
+_BANDS = 24
+_TOP = 0.8  # of Nyquist; above it lies the recorder's anti-aliasing filter
+_DYNAMIC_RANGE = 1e-8  # in power
+_PER_CLASS, _IN_ALL = 32, 2048  # spectra that are kept
+_OVERLAPPING = 8  # windows fewer places apart than this may share samples
+_OWN_SHARE = 0.3  # of the way to the nearest other class, a spectrum is still the same bearing's
+_FADE = 0.3  # radii further out, trust has fallen to 1/e
+_MACHINE = (3.0, 5.0)  # dB: the least and the most that a machine's bearings are allowed to differ
+_AT_ONCE = 1 << 19  # samples
+
+
+@dataclass(frozen=True, eq=False)
+class Nearness:
+    """For N windows and K classes.
+
+    Attributes:
+        distances: (N, K) to each class's nearest spectrum, as the root mean square over the bands, in dB.
+        nearest: (N,) which kept spectrum is the nearest of all.
+        trust: (N, K) 1 where the window is as near as that class's own, falling to 0.
+        alike: (N,) whether the window could come from the same machine.
+    """
+
+    distances: np.ndarray
+    nearest: np.ndarray
+    trust: np.ndarray
+    alike: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class KnownSpectra:
+    """The (E, B) `band_levels` of some training windows, sorted by their (E,) `leaves`, which number the classes.
+
+    Attributes:
+        radii: (K,) how far each class's own windows lie from them, in dB.
+        machine: How far the same machine's windows may lie from the nearest.
+    """
+
+    levels: np.ndarray
+    leaves: np.ndarray
+    radii: np.ndarray
+    machine: float
+
+    @classmethod
+    def learn(cls, windows: Windows, targets: np.ndarray, bearings: np.ndarray) -> Self:
+        """From the `kept_windows` of those that have the (N,) leaf numbers `targets` and come from (N,) `bearings`."""
+        rows = kept_windows(targets)
+        leaves, owners = targets[rows], bearings[rows]
+        levels = band_levels(windows.take(rows)).round(1)
+        distances = _distances(levels, levels)
+        same = leaves[:, None] == leaves
+
+        def nearest(among: np.ndarray, share: float) -> np.ndarray:
+            """For each class, how far that `share` of its spectra is from the nearest `among` the others."""
+            least = np.where(among, distances, np.inf).min(1)
+            classes = np.split(least, np.flatnonzero(np.diff(leaves)) + 1)
+            return np.array([np.quantile(each, share, method="nearest") for each in classes])
+
+        scatter = nearest(same & (abs(rows[:, None] - rows) >= _OVERLAPPING), 0.9)
+        scatter = np.where(np.isfinite(scatter), scatter, np.nan_to_num(nearest(same & (distances > 0), 1), posinf=0))
+        other_class, other_bearing = nearest(~same, 0.5), nearest(same & (owners[:, None] != owners), 0.9)
+        machine = max(float(np.clip(1.25 * np.median(other_class), *_MACHINE)), 1.5 * float(np.median(scatter)))
+        # Where a class's bearings are nearer to each other than to any other class, it reaches new bearings too.
+        radii = np.max(
+            [1.1 * scatter, _OWN_SHARE * other_class, np.where(other_bearing < other_class, other_bearing, 0)], 0
+        )
+        return cls(levels, leaves, radii.clip(0.1, machine).round(2), round(machine, 2))
+
+    def compare(self, windows: Windows) -> Nearness:
+        distances = _distances(band_levels(windows), self.levels)
+        by_class = np.minimum.reduceat(distances, self._starts, 1)
+        trust = np.exp(-(((by_class / self.radii - 1).clip(0) / _FADE) ** 2))
+        return Nearness(by_class, distances.argmin(1), trust, by_class.min(1) <= self.machine)
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.searchsorted(self.leaves, np.arange(len(self.radii)))
+
+    def to_json(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name).tolist() for name in ("levels", "leaves", "radii")}
+        return arrays | {"machine": self.machine}
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        levels, leaves, radii = (np.array(document[name]) for name in ("levels", "leaves", "radii"))
+        return cls(levels, leaves, radii, float(document["machine"]))
+
+
+def kept_windows(targets: np.ndarray) -> np.ndarray:
+    """The numbers of some evenly spaced windows of each class, class after class."""
+    classes = [np.flatnonzero(targets == leaf) for leaf in range(targets.max() + 1)]
+    most = int(np.clip(_IN_ALL // len(classes), 2, _PER_CLASS))
+    return np.concatenate([rows[np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)] for rows in classes])
+
+
+def band_levels(windows: Windows) -> np.ndarray:
+    """(N, B) power in dB, in bands that widen towards the top, less its mean: a sensor's gain has no part in it."""
+    top = round(_TOP * (windows.length // 2))
+    edges = np.unique(np.round(top * np.linspace(0, 1, _BANDS + 1) ** 1.5).astype(int).clip(1))
+    taper = torch.hann_window(windows.length)
+    power = np.empty((len(windows), len(edges) - 1))
+    for rows, chunk in windows.chunks(max(1, _AT_ONCE // windows.length), torch.device("cpu")):
+        spectrum: Tensor = torch.view_as_real(torch.fft.rfft(scale_windows(chunk, "standard") * taper)[:, :top])
+        power[rows] = np.add.reduceat(spectrum.flatten(1).square().numpy(), 2 * edges[:-1], 1) / np.diff(edges)
+    levels = 10 * np.log10(power + _DYNAMIC_RANGE * windows.length)
+    return levels - levels.mean(1, keepdims=True)
+
+
+def _distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    squares = (some**2).sum(1)[:, None] - 2 * some @ others.T + (others**2).sum(1)
+    return np.sqrt((squares / some.shape[1]).round(9).clip(0))

@@ -1,0 +1,126 @@
+"""The order model as a scikit-learn classifier of raw windows."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import NoReturn, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from dctn_ext.data.recording import checked_rate
+from dctn_ext.ops import FaultTree
+from dctn_ext.ops.fault_tree import TreeSpec
+from dctn_ext.training.estimators import ELCNNClassifier, RandomState
+from dctn_ext.training.known import KnownSpectra
+from dctn_ext.training.orders.fitting import fit_order_model
+from dctn_ext.training.orders.shafts import Geometries, read_orders, shafts_of
+from dctn_ext.training.runtime import pick_device
+from dctn_ext.training.targets import encode_labels
+from dctn_ext.training.windows import Windows, WindowsLike, as_windows
+
+
+class OrderClassifier(ELCNNClassifier):
+    """Fault orders for the type of a bearing that was never seen, and ELCNN for those that were. See docs/orders.md.
+
+    Windows should last about a second, and hold six turns of the shaft at least. The tree's types say which part is
+    at fault, by names such as ``inner``, ``outer`` and ``ball``.
+
+    Parameters, besides those of `ELCNNClassifier`:
+        rpm: The shaft's speed, to within 2%. Where it varies, give it to `fit` and `predict` instead.
+        geometry: A `Geometry`, or text that `Geometry.parse` reads, such as ``"6205"``.
+    """
+
+    kind = "orders"
+
+    def __init__(
+        self,
+        tree: FaultTree | TreeSpec | None = None,
+        fs: float | None = None,
+        *,
+        rpm: float | None = None,
+        geometry: Geometries | None = None,
+        scaling: str = "standard",
+        kernels: int = 10,
+        kernel_size: int = 16,
+        epochs: int | None = None,
+        batch_size: int = 64,
+        learning_rate: float = 0.03,
+        random_state: RandomState = 0,
+        device: str | torch.device | None = None,
+        verbose: bool = True,
+    ) -> None:
+        super().__init__(
+            tree,
+            fs,
+            scaling=scaling,
+            kernels=kernels,
+            kernel_size=kernel_size,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            random_state=random_state,
+            device=device,
+            verbose=verbose,
+        )
+        self.rpm = rpm
+        self.geometry = geometry
+
+    def fit(
+        self,
+        X: WindowsLike,
+        y: ArrayLike,
+        *,
+        rpm: ArrayLike | None = None,
+        geometry: Geometries | None = None,
+        bearings: ArrayLike | None = None,
+        checkpoints: str | PathLike[str] | None = None,
+    ) -> Self:
+        """Learn from (N, T) raw windows `X` and their (N,) labels `y`.
+
+        Args:
+            rpm, geometry: One for all windows or one for each, in place of the parameters.
+            bearings: (N,) names of the bearings that the windows come from. By default each class is one bearing.
+        """
+        rpm, geometry = self._shaft(rpm, geometry)
+        if self.fs is None or rpm is None or geometry is None:
+            raise ValueError("the fault orders need fs, rpm and geometry; without them, use ELCNNClassifier")
+        windows = as_windows(X)
+        tree, _, targets = encode_labels(y, self.tree, len(windows))
+        names = np.zeros(len(windows)) if bearings is None else column_or_1d(bearings)
+        if len(names) != len(windows):
+            raise ValueError(f"there are {len(windows)} windows but {len(names)} bearings")
+        numbers = np.unique(names.astype(str), return_inverse=True)[1]
+        shafts = shafts_of(rpm, geometry, len(windows))
+        windows.refuse_unfit()
+        evidence = read_orders(windows, checked_rate(self.fs), shafts, pick_device(self.device))
+        orders = fit_order_model(tree, evidence, targets, numbers, shafts)
+
+        parameters = {name: value for name, value in self.get_params().items() if name not in ("rpm", "geometry")}
+        network = ELCNNClassifier(**parameters).fit(windows, y, checkpoints=checkpoints)
+        known = KnownSpectra.learn(windows, targets, numbers)
+        self.predictor_, self.loss_curve_ = replace(network.predictor_, known=known, orders=orders), network.loss_curve_
+        return self
+
+    def predict_proba(
+        self, X: WindowsLike, *, rpm: ArrayLike | None = None, geometry: Geometries | None = None
+    ) -> np.ndarray:
+        """The (N, K) probabilities of `classes_`. With no speed here or in the parameters, training's are tried."""
+        check_is_fitted(self, "predictor_")
+        assessment = self.predictor_.assess(X, *self._shaft(rpm, geometry))
+        return assessment.probabilities[:, np.argsort(self.predictor_.labels)]
+
+    def predict(
+        self, X: WindowsLike, *, rpm: ArrayLike | None = None, geometry: Geometries | None = None
+    ) -> np.ndarray:
+        """For each window, the most probable label of its most probable type."""
+        check_is_fitted(self, "predictor_")
+        return np.array(self.predictor_.labels)[self.predictor_.assess(X, *self._shaft(rpm, geometry)).answers]
+
+    def _untrained(self, windows: Windows, y: ArrayLike) -> NoReturn:
+        raise ValueError("fit_together trains networks alone; call fit on each OrderClassifier")
+
+    def _shaft(self, rpm: ArrayLike | None, geometry: Geometries | None) -> tuple[ArrayLike | None, Geometries | None]:
+        return self.rpm if rpm is None else rpm, self.geometry if geometry is None else geometry

@@ -1,0 +1,84 @@
+"""Fitting the order model: a logistic regression that starts from the physics and counts bearings, not windows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from dctn_ext.data.labels import healthy_type, parts_named, types_of
+from dctn_ext.models.orders.evidence import PARTS, SUPPORT, Evidence
+from dctn_ext.ops import FaultTree
+from dctn_ext.training.known import kept_windows
+from dctn_ext.training.orders.model import PRIOR_BIAS, PRIOR_WEIGHTS, OrderModel, order_features, softmax
+from dctn_ext.training.orders.shafts import Shaft
+
+_PER_BEARING = 4.0  # a bearing's windows are much alike: together they count as so many observations
+_WEIGHT_SPREAD, _BIAS_SPREAD = 0.7, 4.0  # standard deviations about the physics
+_TEMPERATURES = np.linspace(1, 2, 11)
+_MOST_FOLDS = 12
+
+
+def fit_order_model(
+    tree: FaultTree, evidence: Evidence, targets: np.ndarray, bearings: np.ndarray, shafts: Sequence[Shaft]
+) -> OrderModel:
+    """From N training windows' evidence, leaf numbers, bearing numbers and shafts."""
+    grouped = types_of(tree)
+    names, healthy = list(grouped), healthy_type(grouped)
+    types = np.array([next(t for t, name in enumerate(names) if leaf in grouped[name]) for leaf in tree.leaves])
+    truth, features = types[targets], order_features(evidence)
+    parts = np.array([_parts(name, evidence.strength[truth == t]) & (name != healthy) for t, name in enumerate(names)])
+
+    biases = PRIOR_BIAS * np.maximum(parts.sum(1), [name != healthy for name in names])
+    prior = np.column_stack([(parts[..., None] * PRIOR_WEIGHTS).reshape(len(names), -1), biases])
+    inputs = np.column_stack([features.reshape(len(features), -1), np.ones(len(features))])
+    _, groups, sizes = np.unique(np.stack([targets, bearings], 1), axis=0, return_inverse=True, return_counts=True)
+    counts = _PER_BEARING / sizes[groups]
+    fitted = _regress(inputs, truth, counts, prior) / _temperature(inputs, truth, counts, prior, groups)
+    return OrderModel(
+        types,
+        None if healthy is None else names.index(healthy),
+        parts,
+        fitted[:, :-1].reshape(len(names), *features.shape[1:]).round(4),
+        fitted[:, -1].round(4),
+        np.stack([features[targets == leaf].max(0) for leaf in range(len(tree))]).round(3),
+        [shafts[row] for row in kept_windows(targets)],
+    )
+
+
+def _parts(name: str, strengths: np.ndarray) -> np.ndarray:
+    """Which parts a type's name speaks of or, if it speaks of none, which one its windows show."""
+    if named := parts_named(name):
+        return np.array([part in named for part in PARTS])
+    typical = np.median(strengths, 0)
+    return np.asarray(typical >= max(SUPPORT, typical.max()))
+
+
+def _regress(inputs: np.ndarray, truth: np.ndarray, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The most probable (T, F) weights under a Gaussian about `prior`, which scikit-learn's regression cannot have."""
+    spread = np.append(np.full(prior.shape[1] - 1, _WEIGHT_SPREAD), _BIAS_SPREAD)
+    wanted = np.eye(len(prior))[truth]
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        shift = flat.reshape(prior.shape)
+        probabilities = softmax(inputs @ (prior + shift * spread).T)
+        gradient = ((probabilities - wanted).T * counts) @ inputs * spread + shift
+        return _surprise(probabilities, truth, counts) + (shift**2).sum() / 2, gradient.ravel()
+
+    best = minimize(loss, np.zeros(prior.size), jac=True, method="L-BFGS-B").x
+    return np.asarray(prior + best.reshape(prior.shape) * spread)
+
+
+def _temperature(
+    inputs: np.ndarray, truth: np.ndarray, counts: np.ndarray, prior: np.ndarray, groups: np.ndarray
+) -> float:
+    """What the logits must be divided by, to be as sure of each training bearing as a fit without it deserves."""
+    logits, folds = np.zeros((len(inputs), len(prior))), groups % _MOST_FOLDS
+    for fold in np.unique(folds):
+        rest = folds != fold
+        scored = ~rest & np.isin(truth, truth[rest])
+        logits[scored] = inputs[scored] @ _regress(inputs[rest], truth[rest], counts[rest], prior).T
+    return float(min(_TEMPERATURES, key=lambda each: _surprise(softmax(logits / each), truth, counts)))
+
+
+def _surprise(probabilities: np.ndarray, truth: np.ndarray, counts: np.ndarray) -> float:
+    return float(-counts @ np.log(probabilities[np.arange(len(truth)), truth] + np.finfo(float).tiny))

@@ -1,0 +1,112 @@
+"""How the order evidence and the network share a decision."""
+
+from dataclasses import astuple, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dctn_ext.data.geometry import Geometry
+from dctn_ext.models.orders.evidence import SUPPORT, Evidence
+from dctn_ext.training.known import Nearness
+from dctn_ext.training.orders.shafts import Shaft
+
+# The features of a part are what these scores have above the level that noise reaches.
+_NOISE = np.array([0.8, 0.9, 0.4])  # strength, plain, sidebands
+# What holds before any training: a part's features make its fault more probable than none, from `SUPPORT` on.
+PRIOR_WEIGHTS, PRIOR_BIAS = np.array([4.0, 2.0, 0.0]), -2.5
+_SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray above the most that training saw of them
+_NEW_BEARING = 0.05  # the trust in a known class at which a new bearing is as likely
+_DOUBT = 0.02  # added to the network's probabilities, so that it cannot rule out the one class that the window is near
+_HEALTHY_ODDS = (0.1, 3.0)  # the limits on how far nearness to healthy spectra moves the odds of a new healthy bearing
+_FOREIGN = 4.0  # logits are divided by this for another machine, unless the orders support a fault
+
+
+def order_features(evidence: Evidence) -> np.ndarray:
+    """(N, 3 parts, 3), all 0 where there is nothing but noise."""
+    return (np.stack([evidence.strength, evidence.plain, evidence.sidebands], -1) - _NOISE).clip(0)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(-1, keepdims=True))
+    return np.asarray(odds / odds.sum(-1, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class OrderModel:
+    """What training adds to the physics, for K classes of T types.
+
+    Attributes:
+        types: (K,) the number of each class's type.
+        healthy: The number of the type that means no fault, if there is one.
+        parts: (T, 3) whether each type is a fault of the inner race, the outer race and a rolling element.
+        weights, biases: (T, 3, 3) and (T,), from `order_features` to the types' logits for a new bearing.
+        ceilings: (K, 3, 3) the most that each class showed of each feature.
+        shafts: The shaft behind each of the model's known spectra.
+    """
+
+    types: np.ndarray
+    healthy: int | None
+    parts: np.ndarray
+    weights: np.ndarray
+    biases: np.ndarray
+    ceilings: np.ndarray
+    shafts: list[Shaft]
+
+    def decide(
+        self, network: np.ndarray, near: Nearness, evidence: Evidence, read: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The (N, K) probabilities of the classes, and the (N,) probability that the bearing is a known one.
+
+        A known bearing has a known spectrum, and shows no fault order that it did not show in training. For such a one
+        the `network`'s probabilities hold, and for a new one the orders decide the type.
+
+        Args:
+            read: (N,) whether the evidence was read at a speed that can be relied on.
+        """
+        features = order_features(evidence) * read[:, None, None]
+        excess = (features[:, None] - self.ceilings).clip(0) / _SCATTER
+        known = (network + _DOUBT * (1 - network)) * near.trust * np.exp(-(excess**2).sum((2, 3)))
+        new = _NEW_BEARING * (1 - known.sum(1, keepdims=True)).clip(0)
+
+        logits = np.einsum("npf,tpf->nt", features, self.weights) + self.biases + self._healthy_shift(near.distances)
+        foreign = ~near.alike & (evidence.strength.max(1) < SUPPORT)
+        types = softmax(logits * read[:, None] / np.where(foreign, _FOREIGN, 1)[:, None])
+        # The network's choice among a type's severities is a hint at most, for a bearing that it has not seen.
+        siblings = self.types[:, None] == self.types
+        floored = network + np.finfo(np.float32).tiny
+        severities = (floored / (floored @ siblings) + 1 / siblings.sum(0)) / 2
+        odds = known + new * types[:, self.types] * severities
+        return odds / odds.sum(1, keepdims=True), known.sum(1) / odds.sum(1)
+
+    def answers(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each row of (N, K), the most probable class of the most probable type."""
+        of_types = probabilities @ (self.types[:, None] == self.types)
+        best = self.types[of_types.argmax(1)]
+        return np.asarray(np.where(self.types == best[:, None], probabilities, -1).argmax(1))
+
+    def _healthy_shift(self, distances: np.ndarray) -> np.ndarray:
+        """(N, T) to add to the logits: some faults show at no order, but they do change the spectrum."""
+        shift = np.zeros((len(distances), len(self.biases)))
+        if self.healthy is not None and len(self.biases) > 1:
+            sound, apart = self.types == self.healthy, distances + 1e-3
+            shift[:, self.healthy] = np.log(
+                np.clip((apart[:, ~sound].min(1) / apart[:, sound].min(1)) ** 4, *_HEALTHY_ODDS)
+            )
+        return shift
+
+    def to_json(self) -> dict[str, Any]:
+        distinct = {shaft: number for number, shaft in enumerate(dict.fromkeys(self.shafts))}
+        return {name: getattr(self, name).tolist() for name in _ARRAYS} | {
+            "healthy": self.healthy,
+            "shafts": [{"rpm": shaft.rpm, "geometry": astuple(shaft.geometry)} for shaft in distinct],
+            "shaft_numbers": [distinct[shaft] for shaft in self.shafts],
+        }
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        distinct = [Shaft(each["rpm"], Geometry(*each["geometry"])) for each in document["shafts"]]
+        arrays: dict[str, Any] = {name: np.array(document[name]) for name in _ARRAYS}
+        return cls(healthy=document["healthy"], shafts=[distinct[n] for n in document["shaft_numbers"]], **arrays)
+
+
+_ARRAYS = ("types", "parts", "weights", "biases", "ceilings")
