@@ -1,12 +1,11 @@
 """What the tests and the benchmarks share: the --benchmark option, the devices and a Dask cluster."""
 
-import logging
-
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
 from dctn_ext.ops.jit.loader import kernels
+from tests.clusters import loopback_cluster
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -43,8 +42,5 @@ def device(request):
 @pytest.fixture(scope="session")
 def scheduler():
     """The address of a Dask cluster on the loopback interface, whose two worker processes restart when killed."""
-    from distributed import LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **options) as cluster:
+    with loopback_cluster(n_workers=2) as cluster:
         yield cluster.scheduler_address

@@ -4,6 +4,7 @@ Sums are rounded differently when more threads share them. So a job's thread cou
 neither does its result.
 """
 
+import logging
 import os
 import pickle
 import sys
@@ -12,10 +13,11 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -46,8 +48,6 @@ class Workers:
             raise ValueError("give a number of processes or a scheduler, not both")
         if self.processes is not None and self.processes < 1:
             raise ValueError(f"processes must be at least 1, not {self.processes}")
-        if self.scheduler is not None and not self.scheduler.strip():
-            raise ValueError("the scheduler's address is empty; it is like tcp://host:8786")
 
 
 def run_jobs(
@@ -143,11 +143,7 @@ def _run_from_file(path: Path, folder: Path, number: int, job: Any) -> tuple[int
 
 def _on_cluster(task: Task, jobs: list[tuple[int, Any]], address: str) -> Results:
     distributed = import_extra("distributed", "dask", "a scheduler")
-    try:
-        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ConnectionError(f"no Dask scheduler answers at {address}; an address is like tcp://host:8786") from error
-    with client:
+    with _connected(distributed, address) as client:
         _advise(list(client.nthreads().values()), address)
         run = uuid4().hex
         with warnings.catch_warnings():
@@ -170,6 +166,29 @@ def _on_cluster(task: Task, jobs: list[tuple[int, Any]], address: str) -> Result
             raise ChildProcessError("a job killed one Dask worker after another; give them more memory") from error
         except CancelledError as error:
             raise ConnectionError(f"the Dask scheduler at {address} was lost") from error
+
+
+@contextmanager
+def _connected(distributed: ModuleType, address: str) -> Iterator[Any]:
+    # A client that trips on its address leaves a thread that stalls the program's exit, so look first.
+    try:
+        distributed.comm.get_address_host_port(address)
+    except (ValueError, NotImplementedError) as error:
+        raise ValueError(f"the scheduler's address must be like tcp://host:8786, not {address!r}") from error
+    if address.startswith("tls://") and not distributed.Security().get_connection_args("client")["ssl_context"]:
+        raise ValueError(f"{address} needs certificates; set distributed.comm.tls in Dask's configuration")
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(f"no Dask scheduler answers at {address}; check that it runs, and its port") from error
+    log = logging.getLogger("distributed.client")
+    try:
+        yield client
+    finally:
+        level = log.level
+        log.setLevel(logging.CRITICAL)  # closing while it tries to reconnect logs a traceback
+        client.close()
+        log.setLevel(level)
 
 
 def _advise(threads: list[int], address: str) -> None:

@@ -6,12 +6,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import distributed
 import numpy as np
 import pytest
 import torch
 
 from dctn_ext.experiments import jobs, worker
 from dctn_ext.experiments.jobs import Workers, run_jobs
+from tests.clusters import loopback_cluster
 
 
 @pytest.fixture(params=["default", "pool", "dask"])
@@ -121,9 +123,32 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
             list(run_jobs(abs, [1], Workers(scheduler=address)))
 
 
-@pytest.mark.parametrize("given", [(0, None), (None, " "), (2, "tcp://127.0.0.1:1")])
+@pytest.mark.parametrize("address", ["", "127.0.0.1", "127.0.0.1:port", "foo://127.0.0.1:0", "tls://127.0.0.1:0"])
+def test_an_unfit_address_is_refused_before_any_connection(address, monkeypatch):
+    monkeypatch.setattr("distributed.Client", None)
+    with pytest.raises(ValueError, match=r"must be like tcp://host:8786|needs certificates"):
+        list(run_jobs(abs, [1], Workers(scheduler=address)))
+
+
+def test_a_lost_scheduler_is_one_clear_error(monkeypatch):
+    submit_all = distributed.Client.map
+    with loopback_cluster(n_workers=0) as cluster:
+
+        def map_and_hang_up(client, *args, **options):
+            futures = submit_all(client, *args, **options)
+            for connection in cluster.scheduler.client_comms.values():
+                cluster.loop.add_callback(connection.comm.abort)
+            return futures
+
+        # With no worker the job waits, and its client loses the line as it would to a dead scheduler.
+        monkeypatch.setattr("distributed.Client.map", map_and_hang_up)
+        with pytest.raises(ConnectionError, match="was lost"):
+            list(run_jobs(abs, [1], Workers(scheduler=cluster.scheduler_address)))
+
+
+@pytest.mark.parametrize("given", [(0, None), (2, "tcp://127.0.0.1:1")])
 def test_unfit_workers_are_refused(given):
-    with pytest.raises(ValueError, match=r"at least 1|empty|not both"):
+    with pytest.raises(ValueError, match=r"at least 1|not both"):
         Workers(*given)
 
 
