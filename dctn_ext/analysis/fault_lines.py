@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from dctn_ext.analysis.findings import PART_NAMES
 from dctn_ext.analysis.spectra import Peak
 from dctn_ext.data import Geometry
+from dctn_ext.models.orders.evidence import SLIP
+from dctn_ext.training.orders.shafts import as_geometry
 
-NAMES = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage", "shaft": "shaft"}
+NAMES = PART_NAMES | {"cage": "cage", "shaft": "shaft"}
 # A fault on the inner race passes the load zone with the shaft, and one on an element with the cage. One on the outer
 # race stays there, but unbalance or a loose fit varies its load with the shaft.
 CARRIED_BY = {"inner": "shaft", "outer": "shaft", "ball": "cage"}
 _SIDEBANDS = {"inner": 3, "outer": 1, "ball": 2}  # on each side
 _CAGE_HARMONICS = 3
-_SLIP, _DRIFT = 0.012, 0.003  # how far a line may lie off, as a share: the elements slip, and the shaft only drifts
+_DRIFT = 0.003  # how far a line that does not slip may lie off, as a share
 
 
 class FaultLine(NamedTuple):
@@ -36,9 +39,10 @@ def times(count: int) -> str:
     return f"{count}\N{MULTIPLICATION SIGN}"
 
 
-def fault_frequencies(rpm: float, geometry: Geometry | None = None) -> dict[str, float]:
+def fault_frequencies(rpm: float, geometry: Geometry | str | None = None) -> dict[str, float]:
     """In Hz, of the ``shaft`` and, given a geometry, of each of its `orders`."""
-    return {part: order * rpm / 60 for part, order in {"shaft": 1.0, **(geometry.orders if geometry else {})}.items()}
+    orders = as_geometry(geometry).orders if geometry else {}
+    return {part: order * rpm / 60 for part, order in {"shaft": 1.0, **orders}.items()}
 
 
 def fault_lines(frequencies: Mapping[str, float], top: float) -> list[FaultLine]:
@@ -63,7 +67,7 @@ def explain_peaks(peaks: Sequence[Peak], frequencies: Mapping[str, float], resol
             line
             for line in lines
             if abs(peak.hertz - line.hertz)
-            <= resolution + line.hertz * (_DRIFT if line.sideband or line.part == "shaft" else _SLIP)
+            <= resolution + line.hertz * (_DRIFT if line.sideband or line.part == "shaft" else SLIP)
         ]
 
     top = 2 * max((peak.hertz for peak in peaks), default=0)

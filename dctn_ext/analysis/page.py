@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -88,9 +89,9 @@ class Page:
         )
         return templates.get_template("page.html").render(title=self.title, blocks=self.blocks)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: str | PathLike[str]) -> None:
         """Leave `path` either as it was or complete."""
-        write_atomically(path, self.html().encode(errors="backslashreplace"))  # a file's name need not be UTF-8
+        write_atomically(Path(path), self.html().encode(errors="backslashreplace"))  # a file's name need not be UTF-8
 
     def _add(self, kind: str, **content: Any) -> None:
         self.blocks.append({"kind": kind, **content})

@@ -1,26 +1,21 @@
 """Plots of signals and diagnoses. Each draws on the matplotlib axes that it is given, and labels them."""
 
-import io
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import matplotlib
 import numpy as np
 import torch
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from dctn_ext.analysis.diagnosis import Diagnosis
 from dctn_ext.analysis.explanation import Bands
 from dctn_ext.analysis.fault_lines import CARRIED_BY, NAMES, FaultLine, times
 from dctn_ext.analysis.spectra import Peak, Spectrum
-from dctn_ext.data import Recording
 from dctn_ext.data.blocks import release
+from dctn_ext.models.orders.evidence import PARTS, SUPPORT
 from dctn_ext.ops import scalogram
 
-_SECONDS = 0.1
 _SCALES = 256  # scalogram's default: evenly spaced from Nyquist down
 _COLUMNS = 800  # about the pixels across a page
 _IMAGE = (128, 480)  # a scalogram's
@@ -84,7 +79,11 @@ def mark_fault_lines(axes: Axes, lines: Sequence[FaultLine], parts: Sequence[str
             if hertz < 0.97 * axes.get_xlim()[1]:
                 axes.annotate(times(harmonic), (hertz, 1), (3, 0), axes.get_xaxis_transform(), va="top", **_TAG)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, borderpad=0.2, frameon=False)
+        _legend_above(axes)
+
+
+def _legend_above(axes: Axes) -> None:
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, borderpad=0.2, frameon=False)
 
 
 def _rule(axes: Axes, lines: Sequence[FaultLine], height: float, **look: Any) -> None:
@@ -108,6 +107,21 @@ def plot_probabilities(
     axes.set_ylabel("class")
     _time_axis(axes, start, end)
     return image
+
+
+def plot_strengths(axes: Axes, strengths: np.ndarray, times: np.ndarray) -> None:
+    """A `Finding`'s (N, 3) strengths at its windows' `times` in seconds, and the level that supports a fault."""
+    table = np.array([part.mean(0) for part in _columns(np.column_stack([times, strengths]), _COLUMNS)])
+    for part, marker, values in zip(PARTS, "os^", table.T[1:], strict=True):
+        every = max(1, len(table) // 20)
+        axes.plot(
+            table[:, 0], values, marker=marker, markersize=3, markevery=every, color=_COLOURS[part], label=NAMES[part]
+        )
+    axes.axhline(SUPPORT, color=_INK, linewidth=0.7, linestyle="--", label="supports a fault")
+    axes.set(
+        ylim=(0, 1.15 * max(2 * SUPPORT, table[:, 1:].max())), xlabel="time (s)", ylabel="strength\n(log of height)"
+    )
+    _legend_above(axes)
 
 
 def plot_grad_cam(axes: Axes, heat: np.ndarray, span: tuple[float, float], top: float) -> AxesImage:
@@ -162,45 +176,3 @@ def short_name(name: str) -> str:
 def _time_axis(axes: Axes, start: float, end: float) -> None:
     axes.set(xlim=(start, end), xlabel="time (s)")
     axes.ticklabel_format(axis="x", useOffset=False)
-
-
-class Case(NamedTuple):
-    """A recording, its title, and its diagnosis by each model's name."""
-
-    title: str
-    recording: Recording
-    diagnoses: dict[str, Diagnosis]
-
-
-def picture_of_cases(cases: Sequence[Case], title: str) -> bytes:
-    """A PNG with a row for each case: the start of its waveform, that stretch's scalogram, and the probabilities."""
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):  # names are text
-        figure = Figure(figsize=(12, 1 + 1.5 * len(cases)), layout="constrained")
-        figure.suptitle(title, fontsize=13)
-        grid = figure.subplots(len(cases), 3, sharex="col", squeeze=False, width_ratios=(4, 4, 3))
-        for case, (waveform, image, bars) in zip(cases, grid, strict=True):
-            signal = case.recording.signal[: round(_SECONDS * case.recording.fs)]
-            plot_waveform(waveform, signal, case.recording.fs)
-            plot_scalogram(image, signal, case.recording.fs)
-            waveform.set(xlabel="", ylabel="amplitude")
-            image.set_xlabel("")
-            _draw_probabilities(bars, case.diagnoses)
-            waveform.set_title(case.title, loc="left", fontweight="bold")
-        for axes, label in zip(grid[-1], ("time (s)", "time (s)", "probability"), strict=True):
-            axes.set_xlabel(label)
-        grid[0, 1].set_title("scalogram")
-        grid[0, 2].legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, borderaxespad=0)
-        png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=110)
-    return png.getvalue()
-
-
-def _draw_probabilities(axes: Axes, diagnoses: dict[str, Diagnosis]) -> None:
-    height = 0.8 / len(diagnoses)
-    for position, (model, diagnosis) in enumerate(diagnoses.items()):
-        rows = np.arange(len(diagnosis.probabilities))
-        top = rows - 0.4 + position * height
-        axes.barh(top, list(diagnosis.probabilities.values()), height, align="edge", label=model)
-        axes.set_yticks(rows, list(diagnosis.probabilities), fontsize=8)
-    axes.set_xlim(0, 1)
-    axes.invert_yaxis()

@@ -4,25 +4,21 @@ import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TypeVar
 
-from dctn_ext.analysis.report.summary import MOST_IN_FULL, Row, clipping_advice, report_page, worth_showing
+from dctn_ext.analysis.diagnosis import Diagnosis
+from dctn_ext.analysis.inspection import Inspection
+from dctn_ext.analysis.report.summary import MOST_IN_FULL, Row, report_page, worth_showing
 from dctn_ext.cli.printing import BAD_INPUT, describe, plain, print_error, print_note
 from dctn_ext.cli.workers import workers_of
+from dctn_ext.data.quality import clipping_advice
 from dctn_ext.data.writing import check_writable
-from dctn_ext.experiments.batch import Batch, Judged, Refused, Result
+from dctn_ext.experiments.batch import Batch, Judged, Refused
+
+Verdict = TypeVar("Verdict", Diagnosis, Inspection)
 
 
-class Telling(NamedTuple):
-    """A result as the summary's `verdict` and `confidence`, as a `line` of text, and as the `fields` of JSON."""
-
-    verdict: str
-    confidence: float | None
-    line: str
-    fields: dict[str, Any]
-
-
-def run_batch(batch: Batch[Result], tell: Callable[[Result], Telling], arguments: Namespace) -> int:
+def run_batch(batch: Batch[Verdict], in_words: Callable[[Verdict], list[str]], arguments: Namespace) -> int:
     files, report, workers = arguments.files, arguments.report, workers_of(arguments)
     few = len(files) <= MOST_IN_FULL
     rows = []
@@ -30,7 +26,7 @@ def run_batch(batch: Batch[Result], tell: Callable[[Result], Telling], arguments
         if isinstance(outcome, Refused):
             rows.append(_print_refusal(outcome, arguments.json))
         else:
-            rows.append(_print_result(outcome, tell(outcome.result), arguments.json))
+            rows.append(_print_result(outcome, in_words, arguments.json))
 
     if report is not None and (shown := worth_showing(rows)):
         if not few:  # only now is it known which files to show
@@ -55,6 +51,14 @@ def check_report(path: Path | None, inputs: Sequence[str | Path]) -> None:
         raise ValueError(f"{path}: a report's name must end in .html, as in --report report.html")
 
 
+def headline(result: Diagnosis | Inspection) -> str:
+    return result.verdict if result.type is None else f"{result.verdict}, confidence {result.confidence:.1%}"
+
+
+def windows_of(count: int) -> str:
+    return f"{count} window{'s' * (count > 1)}"
+
+
 def _print_refusal(refused: Refused, as_json: bool) -> Row:
     print_error(refused.error)
     message = describe(refused.error)
@@ -63,11 +67,16 @@ def _print_refusal(refused: Refused, as_json: bool) -> Row:
     return Row(refused.file, None, note=message.removeprefix(f"{refused.file}: "))
 
 
-def _print_result(judged: Judged[Any], telling: Telling, as_json: bool) -> Row:
-    note = clipping_advice(judged.clipped) if judged.clipped else ""
-    if note:
-        print_note(f"{judged.file}: {note}")
-    read = {"channel": judged.channel, "fs": judged.fs, "clipped": judged.clipped}
-    fields = {"file": judged.file, **telling.fields, **read}
-    print(json.dumps(fields) if as_json else plain(f"{judged.file}: {telling.line}"), flush=True)
-    return Row(judged.file, telling.verdict, telling.confidence, judged.duration, note, judged.page)
+def _print_result(judged: Judged[Verdict], in_words: Callable[[Verdict], list[str]], as_json: bool) -> Row:
+    result, notes = judged.result, list(judged.result.notes)
+    if judged.clipped:
+        print_note(f"{judged.file}: {clipping_advice(judged.clipped)}")
+        notes.append(f"{clipping_advice(judged.clipped)}.")
+    if as_json:
+        read = {"channel": judged.channel, "fs": judged.fs, "clipped": judged.clipped}
+        print(json.dumps({"file": judged.file, **result.to_json(), **read}), flush=True)
+    else:
+        first, *rest = in_words(result)
+        print(*map(plain, [f"{judged.file}: {first}", *rest]), sep="\n", flush=True)
+    confidence = None if result.type is None else result.confidence
+    return Row(judged.file, result.verdict, confidence, judged.duration, " ".join(notes), judged.page)

@@ -6,10 +6,11 @@ from typing import Any
 
 from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
-from dctn_ext.cli.summaries import MODEL_NAMES, about_choice, about_dataset
+from dctn_ext.cli.summaries import about_choice, about_dataset
 from dctn_ext.cli.workers import workers_of
 from dctn_ext.experiments.evaluation import Evaluation, evaluate
 from dctn_ext.experiments.scores import Scores
+from dctn_ext.training.predictor import MODEL_NAMES
 
 _FIGURES = {"type_accuracy": "fault type", "accuracy": "type and severity", "false_alarms": "false alarms"}
 _VERDICTS = {

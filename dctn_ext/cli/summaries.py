@@ -1,8 +1,7 @@
 """What the commands say of the data that they read."""
 
-from dctn_ext.data import Dataset, Recording
-
-MODEL_NAMES = {"orders": "the order model", "dctn": "DCTN", "elcnn": "ELCNN"}
+from dctn_ext.data import Dataset
+from dctn_ext.data.quality import clipping_advice
 
 
 def about_choice(obstacle: str | None) -> list[str]:
@@ -16,8 +15,5 @@ def about_dataset(dataset: Dataset) -> list[str]:
     for reason in dict.fromkeys(dataset.left_out.values()):
         names = [name for name, why in dataset.left_out.items() if why == reason]
         lines.append(f"Left out ({reason}): {', '.join(names)}")
-    return lines + [about_clipping(example.recording) for example in dataset.examples if example.recording.clipped]
-
-
-def about_clipping(recording: Recording) -> str:
-    return f"{recording.source}: {100 * recording.clipped:.2g}% of the samples are clipped; record with a wider range"
+    clipped = [example.recording for example in dataset.examples if example.recording.clipped]
+    return lines + [f"{recording.source}: {clipping_advice(recording.clipped)}" for recording in clipped]

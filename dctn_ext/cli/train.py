@@ -5,11 +5,12 @@ from argparse import Namespace
 
 from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
-from dctn_ext.cli.summaries import MODEL_NAMES, about_choice, about_dataset
+from dctn_ext.cli.summaries import about_choice, about_dataset
 from dctn_ext.data import split_by_time
 from dctn_ext.experiments.choices import choose_model
 from dctn_ext.experiments.holdout import train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
+from dctn_ext.training.predictor import MODEL_NAMES
 
 
 def run(arguments: Namespace) -> int:

@@ -30,6 +30,10 @@ def clipped_share(signal: np.ndarray) -> float:
     return float(clipped / len(signal))
 
 
+def clipping_advice(share: float) -> str:
+    return f"{100 * share:.2g}% of the samples are clipped; record with a wider range"
+
+
 def dead_stretch(signal: np.ndarray, length: int) -> tuple[int, int] | None:
     """The first and last index of the first run of at least `length` equal samples."""
     open_since: list[int] = []  # the start of a run that has reached the end of the block before

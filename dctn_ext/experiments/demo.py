@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from dctn_ext.analysis.cases import Case, picture_of_cases
 from dctn_ext.analysis.diagnosis import diagnose
-from dctn_ext.analysis.plots import Case, picture_of_cases
-from dctn_ext.data import Dataset, Example, Recording, simulate_bearing, split_by_time
+from dctn_ext.analysis.report.recording import diagnosis_page
+from dctn_ext.data import SKF_6205, Dataset, Example, Recording, simulate_bearing, split_by_time
 from dctn_ext.data.writing import check_writable, write_atomically
 from dctn_ext.experiments.holdout import Outcome, train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
 
 BEARINGS_PER_CLASS = 12
-_MODELS = ("dctn", "elcnn")
+_MODELS = ("orders", "dctn", "elcnn")
 _SIZES = {"mild": 0.4, "severe": 1.2}  # mm
 _CLASSES = [("normal", None), *((fault, size) for fault in ("inner", "outer", "ball") for size in _SIZES)]
 
@@ -26,6 +27,7 @@ class Demo:
     outcomes: dict[str, Outcome]
     cases: list[Case]
     picture: Path
+    report: Path
     models: dict[str, Path]
     recording: Path
 
@@ -34,21 +36,20 @@ def simulated_examples(bearings: int, rng: np.random.Generator) -> list[Example]
     """1.5 s from so many different bearings of each of seven classes, each at its own speed near 1800 rpm."""
     examples = []
     for fault, severity in _CLASSES:
-        for _ in range(bearings):
+        for number in range(bearings):
             rpm, size = rng.uniform(1750, 1850), _SIZES[severity or "mild"] * rng.uniform(0.9, 1.1)
-            examples.append(
-                Example(simulate_bearing(fault, size, seconds=1.5, rpm=rpm, seed=rng), fault, severity, rpm)
-            )
+            recording = simulate_bearing(fault, size, seconds=1.5, rpm=rpm, seed=rng)
+            examples.append(Example(recording, fault, severity, rpm, f"{fault} {severity} {number}", geometry=SKF_6205))
     return examples
 
 
 def run_demo(folder: Path, *, seed: int = 0) -> Demo:
-    """Train both models, diagnose bearings that neither has seen, and leave the results in `folder`."""
+    """Train each model, diagnose bearings that none has seen, and leave the results in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    picture, recording = folder / "demo.png", folder / "demo-recording.csv"
+    picture, report, recording = folder / "demo.png", folder / "demo-report.html", folder / "demo-recording.csv"
     models = {model: folder / f"demo-{model}.safetensors" for model in _MODELS}
-    check_writable(picture)
-    check_writable(recording)
+    for path in (picture, report, recording):
+        check_writable(path)
     for path in models.values():
         check_destination(path)
 
@@ -61,12 +62,15 @@ def run_demo(folder: Path, *, seed: int = 0) -> Demo:
 
     cases = []
     for example in simulated_examples(1, rng):
-        diagnoses = {model.upper(): diagnose(each.predictor, example.recording) for model, each in outcomes.items()}
+        new = example.recording, example.rpm, example.geometry
+        diagnoses = {model: diagnose(outcome.predictor, *new) for model, outcome in outcomes.items()}
         cases.append(Case(example.label, example.recording, diagnoses))
-    title = "Simulated bearings that neither model has seen, each under its true class"
+    title = "Simulated bearings that no model has seen, each under its true class"
     write_atomically(picture, picture_of_cases(cases, title))
-    write_atomically(recording, _as_csv(cases[1].recording))
-    return Demo(outcomes, cases, picture, models, recording)
+    _, shown, diagnoses = cases[1]
+    write_atomically(recording, _as_csv(shown))
+    diagnosis_page(outcomes["orders"].predictor, shown, diagnoses["orders"]).write(report)
+    return Demo(outcomes, cases, picture, report, models, recording)
 
 
 def _as_csv(recording: Recording) -> bytes:

@@ -19,6 +19,7 @@ from dctn_ext.training.orders.shafts import Geometries, Shaft, read_orders, shaf
 from dctn_ext.training.runtime import repeatable
 from dctn_ext.training.windows import WindowsLike, as_windows
 
+MODEL_NAMES = {"orders": "the order model", "dctn": "DCTN", "elcnn": "ELCNN"}
 _ARRAYS = ("probabilities", "answers", "familiarity", "alike", "nearest", "read")
 
 

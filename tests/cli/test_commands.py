@@ -1,5 +1,6 @@
 """The command on simulated recordings."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -149,9 +150,11 @@ def test_demo(dctn, tmp_path):
     result = dctn("demo", "--out", tmp_path / "new folder")
     assert result.status == 0
     assert "All data here is simulated" in result.out
-    verdicts = [line.split() for line in result.out.splitlines() if line.count("%") == 2]
-    assert len(verdicts) == 7
-    assert all(truth == by_dctn == by_elcnn for truth, by_dctn, _, by_elcnn, _ in verdicts)
+    verdicts = re.findall(r"(\w+)(?:, severity (\w+))?, confidence", result.out)
+    truths = re.findall(r"^  (\w+)/?(\w*) +orders", result.out, re.MULTILINE)
+    assert len(truths) == 7
+    assert verdicts == [truth for truth in truths for _ in ("orders", "dctn", "elcnn")]
+    assert "<strong>inner, severity mild" in (tmp_path / "new folder" / "demo-report.html").read_text(encoding="utf-8")
     assert imread(tmp_path / "new folder" / "demo.png").std() > 0.1
     suggested = shlex.split(result.out.partition("Try next: dctn")[2])
     assert "inner, severity mild" in dctn(*suggested).out

@@ -92,7 +92,7 @@ def test_one_recording(dctn, opened, report, model, own):
     assert page.title().endswith(NAME)
     assert page.locator("b, i").count() == 0
     assert page.locator("h1 + .verdict strong").inner_text() == f"inner, severity {LABEL}"
-    headings = ["The tree", "Over time", "Where the network looked", *own, "Envelope spectrum"]
+    headings = ["The tree", "Over time", "Where the network looked", *own, "Fault orders", "Envelope spectrum"]
     assert page.locator("h2").all_inner_texts() == headings
     tree = {row[0]: row for row in rows(page.locator("table").first)}
     assert list(tree) == ["normal", "inner", LABEL, "outer", "outer/014"]
@@ -110,6 +110,53 @@ def test_one_recording(dctn, opened, report, model, own):
     assert page.evaluate("document.documentElement.scrollWidth") == 400
 
 
+def test_inspect_prints_and_reports_its_evidence_past_a_bad_file(dctn, opened, report, tmp_path):
+    np.save(short := tmp_path / "short.npy", np.load("inner.npy")[:1000])
+    command = ["inspect", NAME, short, "normal.npy", *FACTS, "--rpm", 1830]
+    result = dctn(*command, "--report", report)
+    lines = result.out.splitlines()
+    assert (result.status, len(lines), "6 turns of the shaft" in result.err) == (2, 8, True)
+    assert re.fullmatch(rf"{re.escape(NAME)}: inner race fault, confidence \S+ \((179\d|180\d) rpm by .*", lines[0])
+    assert re.fullmatch(r"  inner race +order +5.415 +strength \S+ +found at 162.\d Hz", lines[1])
+    assert lines[4].startswith("normal.npy: no fault found")
+    faulty, refused, sound = dctn(*command, "--json").objects
+    assert (faulty["type"], sorted(refused), sound["type"]) == ("inner", ["error", "file"], "normal")
+
+    page = opened(report)
+    assert [row[1] for row in rows(page.locator("table").first)] == ["inner race fault", "not judged", "no fault found"]
+    assert (
+        page.locator("h3").all_inner_texts() == ["Fault orders", "Envelope spectrum", "Over time", "A close look"] * 2
+    )
+    inner = rows(page.locator("table").nth(1))[0]
+    assert inner[:3] == ["inner race", "5.415", f"{faulty['orders']['inner']['strength']:.2f}"]
+    assert "shaft, 30.0 Hz, and harmonics" in figures(report)[0]  # the refined speed, not the stated one
+
+
+def test_a_verdict_that_stops_early_presents_no_class_as_the_answer(dctn, opened, report, tmp_path):
+    np.save(path := tmp_path / "tone.npy", np.sin(np.arange(FS)))
+    result = dctn("diagnose", "dctn", path, "--fs", FS, "--report", report)
+    assert result.out == f"{path}: unlike the training data (20 windows)\n"
+    page = opened(report)
+    assert page.locator("strong").all_inner_texts() == ["unlike the training data"]
+    assert "Grad-CAM" not in page.content()
+
+
+def test_an_order_model_marks_its_own_lines_and_leaves_a_new_size_open(dctn, opened, report, tmp_path):
+    manifest = ["file,type,severity", "normal.npy,normal,", "inner.npy,inner,1.0", "outer.npy,outer,1.0"]
+    Path("manifest.csv").write_text("\n".join(manifest))
+    dctn("train", ".", *FACTS, "--out", model := tmp_path / "orders")
+    np.save(new := tmp_path / "new.npy", simulate_bearing("outer", 0.4, seconds=3, seed=5).signal)
+    dctn("diagnose", model, "inner.npy", "--fs", FS, "--report", report)
+    assert "Judged by the order model" in report.read_text()
+    assert {"shaft, 30.0 Hz, and harmonics", "cage, 11.9 Hz, and harmonics"} <= set(figures(report)[-1])
+
+    result = dctn("diagnose", model, new, *FACTS, "--report", report)
+    assert re.fullmatch(r".*: outer race, severity uncertain, confidence (\S+) \(outer \1; \d windows\)\n", result.out)
+    page = opened(report)
+    assert page.locator("table").first.locator("td:first-child strong").all_inner_texts() == ["outer"]
+    assert "Where the network looked" not in page.locator("h2").all_inner_texts()
+
+
 def test_many_recordings_get_a_table_of_all_and_the_evidence_of_each_verdict(dctn, opened, report, monkeypatch):
     for module in ("cli.batch", "analysis.report.summary"):
         monkeypatch.setattr(f"dctn_ext.{module}.MOST_IN_FULL", 2)
@@ -125,9 +172,10 @@ def test_many_recordings_get_a_table_of_all_and_the_evidence_of_each_verdict(dct
 
 
 @needs_data
-def test_cwru_169_shows_the_inner_race_line(dctn, report):
-    dctn("diagnose", "elcnn", DATA / "cwru/169.mat", "--channel", "DE", *FACTS, "--rpm", 1797, "--report", report)
-    hertz = re.search(r"highest line of the envelope spectrum is at ([\d.]+) Hz \(inner race\)", report.read_text())
+@pytest.mark.parametrize("command", [["diagnose", "elcnn"], ["inspect"]], ids=" ".join)
+def test_cwru_169_shows_the_inner_race_line(dctn, report, command):
+    dctn(*command, DATA / "cwru/169.mat", "--channel", "DE", *FACTS, "--report", report)
+    hertz = re.search(r"shows the inner race&#39;s line at ([\d.]+) Hz", report.read_text())
     assert float(hertz[1]) == pytest.approx(162, abs=0.5)
 
 
@@ -141,7 +189,7 @@ def test_a_long_recordings_report_is_small_and_shows_the_stretch_with_the_fault(
     tracemalloc.stop()
     assert (status, peak < path.stat().st_size / 2, report.stat().st_size < 600_000) == (0, True, True)
     assert float(re.search(r"the whole band, from ([\d.]+) to", report.read_text())[1]) > 445
-    assert "15000 of 24000 windows agree, and 9000 chose normal." in report.read_text()
+    assert "Windows that agree: 15000 of 24000; 9000 chose normal." in report.read_text()
     assert "is at 107." in report.read_text()
     assert float(re.search(r"The bars sum to (\S+),", report.read_text())[1]) > 0
 

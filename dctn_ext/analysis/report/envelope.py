@@ -9,11 +9,11 @@ from dctn_ext.analysis import plots
 from dctn_ext.analysis.fault_lines import CARRIED_BY, FaultLine, explain_peaks, fault_lines
 from dctn_ext.analysis.page import Page
 from dctn_ext.analysis.report.panels import panels
+from dctn_ext.analysis.report.stretch import around
 from dctn_ext.analysis.spectra import Band, Peak, Spectrum, envelope_spectrum, main_peaks
 from dctn_ext.data import Recording
 
 _SECONDS, _TURNS = 10.0, 100  # the longer of the two is read; any more, and a drifting speed smears the lines
-_MOST_SAMPLES = 2**22
 _PEAKS = 8
 _LEAST_RATIO = 5.0  # over the median: Gaussian noise passes it at one bin in 2**25
 _ROUNDING = 1e-5  # of the signal's range: a steady tone's envelope has nothing but lines this low
@@ -25,7 +25,7 @@ _USUAL_ORDER = 7  # of an inner race
 class EnvelopeSection:
     """The envelope `spectrum` of a `span` of seconds in a `band`, with its `peaks` and what each could be.
 
-    `frequencies` are from `fault_frequencies`, and empty without a speed.
+    `frequencies` are from `fault_frequencies`, and empty without a speed or with under two turns of the shaft.
     """
 
     spectrum: Spectrum
@@ -41,25 +41,25 @@ class EnvelopeSection:
     ) -> "EnvelopeSection":
         """Of a stretch of bounded length, with its `middle` so many seconds into the recording."""
         fs, shaft = recording.fs, frequencies.get("shaft")
-        length = min(round(max(_SECONDS, _TURNS / shaft if shaft else 0) * fs), _MOST_SAMPLES, len(recording.signal))
-        first = min(max(round(middle * fs) - length // 2, 0), len(recording.signal) - length)
-        stretch, resolution = recording.signal[first : first + length], fs / length
-        spectrum = envelope_spectrum(stretch, fs, band, "hann").up_to(max(_reach(frequencies, fs), 16 * resolution))
+        stretch = around(recording, middle, max(_SECONDS, _TURNS / shaft if shaft else 0))
+        resolution = 1 / stretch.duration
+        if shaft and shaft < 2 * resolution:  # its lines would run together
+            frequencies, shaft = {}, None
+        spectrum = envelope_spectrum(stretch.signal, fs, band, "hann").up_to(
+            max(_reach(frequencies, fs), 16 * resolution)
+        )
         peaks = main_peaks(spectrum, _PEAKS, lowest=0.3 * shaft if shaft else 2.0, least_ratio=_LEAST_RATIO)
-        peaks = [peak for peak in peaks if peak.amplitude > _ROUNDING * np.ptp(stretch)]
+        peaks = [peak for peak in peaks if peak.amplitude > _ROUNDING * np.ptp(stretch.signal)]
         if not shaft:  # nothing says where the lines are, but they themselves
             spectrum = spectrum.up_to(max([500, 16 * resolution, *(1.3 * peak.hertz for peak in peaks)]))
-        span = (recording.start + first / fs, recording.start + (first + length) / fs)
+        span = (stretch.start, stretch.start + stretch.duration)
         return cls(spectrum, span, band, frequencies, peaks, explain_peaks(peaks, frequencies, resolution))
 
     @property
     def sentence(self) -> str:
         if not self.peaks:
             return "No line stands out of the envelope spectrum."
-        text = f"The highest line of the envelope spectrum is at {self.peaks[0].hertz:.1f} Hz"
-        if not self.frequencies:
-            return f"{text}."
-        return f"{text} ({_names(self.matches[0]) or 'not a known frequency'})."
+        return f"The highest line of the envelope spectrum is at {self.peaks[0].hertz:.1f} Hz."
 
     def add_to(self, page: Page) -> None:
         where = "the whole band" if self.band is None else f"{self.band[0]:.0f} to {self.band[1]:.0f} Hz"
@@ -68,7 +68,7 @@ class EnvelopeSection:
         if parts:
             caption += " The main peaks are on top; below, the same spectrum against each fault's lines."
         else:
-            caption += " Give the speed and the geometry (--rpm and --geometry) to have the fault frequencies marked."
+            caption += " Marking the fault frequencies takes the speed, the geometry and several turns of the shaft."
         lines = fault_lines(self.frequencies, self.spectrum.hertz[-1])
         with panels(page, caption, [1.4] + [0.75] * len(parts), gap=0.27, right=0.25) as stack:
             for axes, marked in zip(stack, [["shaft", "cage"], *([part] for part in parts)], strict=True):

@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from dctn_ext.analysis.page import Page
-from dctn_ext.analysis.plots import MOST_CLASSES, plot_waveform, short_name
-from dctn_ext.data import Recording
+from dctn_ext.analysis.plots import short_name
 
 _LEFT, _RIGHT, _BELOW = 0.95, 0.95, 0.45  # inches
 _LETTER = 0.08  # inches
@@ -16,9 +15,19 @@ _LETTER = 0.08  # inches
 
 @contextmanager
 def panels(
-    page: Page, caption: str, heights: Sequence[float], *, gap: float = 0.17, left: float = _LEFT, right: float = _RIGHT
+    page: Page,
+    caption: str,
+    heights: Sequence[float],
+    *,
+    gap: float = 0.17,
+    names: Sequence[str] = (),
+    right: float = _RIGHT,
 ) -> Iterator[list[Axes]]:
-    """Yield axes one above the other on one x axis, with a `gap` over each. All sizes are in inches."""
+    """Yield axes one above the other on one x axis, with a `gap` over each. Sizes are in inches.
+
+    The left margin makes room for `names` as tick labels.
+    """
+    left = max([_LEFT, *(0.35 + _LETTER * len(short_name(name)) for name in names)])
     total = sum(heights) + gap * len(heights) + _BELOW
     with page.figure(caption, height=total) as figure:
         figure.set_layout_engine(None)
@@ -33,13 +42,3 @@ def panels(
 
 def add_colour_bar(image: AxesImage, label: str) -> None:
     image.axes.figure.colorbar(image, cax=image.axes.inset_axes((1.015, 0, 0.02, 1)), label=label)
-
-
-@contextmanager
-def over_waveform(page: Page, caption: str, recording: Recording, names: Sequence[str] = ()) -> Iterator[Axes]:
-    """Yield the axes for a verdict over time, with room for rows of these `names`, above the whole waveform."""
-    heights = (max(1.0, 0.15 * min(len(names), MOST_CLASSES)), 0.9)
-    left = max([_LEFT, *(0.35 + _LETTER * len(short_name(name)) for name in names)])
-    with panels(page, caption, heights, left=left) as (verdicts, waveform):
-        yield verdicts
-        plot_waveform(waveform, recording.signal, recording.fs, recording.start)

@@ -1,52 +1,109 @@
-"""The report on one recording."""
+"""The report on one recording: by a model, or by its fault orders alone."""
 
-import numpy as np
+from collections.abc import Sequence
 
+from dctn_ext.analysis import plots
 from dctn_ext.analysis.diagnosis import Diagnosis, model_rate
 from dctn_ext.analysis.fault_lines import fault_frequencies
+from dctn_ext.analysis.inspection import Inspection, inspect
 from dctn_ext.analysis.page import Page
 from dctn_ext.analysis.report.envelope import EnvelopeSection
-from dctn_ext.analysis.report.network import NetworkSections
-from dctn_ext.analysis.report.summary import clipping_advice
+from dctn_ext.analysis.report.model import ModelSections
+from dctn_ext.analysis.report.orders import OrderSections
+from dctn_ext.analysis.report.panels import add_colour_bar, panels
+from dctn_ext.analysis.report.stretch import HEIGHTS, around, draw_stretch
 from dctn_ext.data import Geometry, Recording
-from dctn_ext.models import ELCNN
-from dctn_ext.training.predictor import Predictor
+from dctn_ext.data.quality import clipping_advice
+from dctn_ext.training.predictor import MODEL_NAMES, Predictor
 
 
 def diagnosis_page(
     predictor: Predictor,
     recording: Recording,
     diagnosis: Diagnosis,
-    probabilities: np.ndarray,
     rpm: float | None = None,
-    geometry: Geometry | None = None,
+    geometry: Geometry | str | None = None,
 ) -> Page:
-    network = NetworkSections(predictor, recording, probabilities)
-    frequencies = fault_frequencies(rpm, geometry) if rpm else {}
-    envelope = EnvelopeSection.around(recording, (network.typical + 0.5) * network.seconds, frequencies)
+    """The evidence for what `diagnose` gave for these arguments.
 
-    page = Page(f"Bearing diagnosis: {recording.source}")
-    page.verdict(
-        diagnosis.verdict,
-        f"Confidence {diagnosis.confidence:.1%}. {network.sentence} {envelope.sentence}",
-    )
-    if recording.clipped:
-        page.note(f"{clipping_advice(recording.clipped)}.")
-    channel = "" if recording.channel is None else f", channel {recording.channel}"
-    page.paragraph(
-        f"{recording.duration:.1f} s at {recording.fs:g} Hz{channel}. "
-        f"Model: {predictor.pipeline.kind.upper()}, on windows of {predictor.window} samples at "
-        f"{model_rate(predictor):g} Hz."
-    )
+    A paper's model reads no fault orders. Given speed and geometry, its page shows them as a second opinion.
+    """
+    model, orders, notes = ModelSections(predictor, recording, diagnosis), None, list(diagnosis.notes)
+    if diagnosis.finding:
+        orders = OrderSections(diagnosis.finding, model.seconds, model.seconds)
+    elif rpm and geometry:
+        try:
+            inspection = inspect(recording, rpm, geometry, predictor.pipeline.device)
+            orders = OrderSections(inspection.finding, inspection.seconds, inspection.hop)
+            notes += inspection.notes
+        except ValueError as error:
+            notes.append(f"The fault orders were not read: {str(error).removeprefix(f'{recording.source}: ')}.")
+    if orders:
+        envelope = orders.envelope(recording)
+    else:
+        envelope = EnvelopeSection.around(recording, model.moment, fault_frequencies(rpm, geometry) if rpm else {})
+
+    evidence = (orders or envelope).sentence
+    method = f"{MODEL_NAMES[predictor.kind]}, on windows of {predictor.window} samples at {model_rate(predictor):g} Hz"
+    notes = [note for note in notes if note != evidence]
+    page = _opening(recording, diagnosis.verdict, f"{model.sentence} {evidence}", notes, method)
     page.heading("The tree")
-    network.add_tree(page)
+    model.add_tree(page)
+    _add_timeline(page, recording, model, orders)
+    if model.network_decided:
+        model.add_network(page)
+    else:
+        _add_close_look(page, orders.stretch(recording) if orders else around(recording, model.moment, model.seconds))
+    _add_lines(page, orders, envelope)
+    return page
+
+
+def inspection_page(recording: Recording, inspection: Inspection) -> Page:
+    """The evidence for what `inspect` gave for this recording."""
+    orders = OrderSections(inspection.finding, inspection.seconds, inspection.hop)
+    confidence = f"Confidence {inspection.confidence:.1%}. " if inspection.type else ""
+    method = "the fault orders alone, with no trained model; the confidence follows a fixed curve over their strength"
+    page = _opening(recording, inspection.verdict, confidence + orders.sentence, inspection.notes, method)
+    _add_lines(page, orders, orders.envelope(recording))
+    _add_timeline(page, recording, None, orders)
+    _add_close_look(page, orders.stretch(recording))
+    return page
+
+
+def _opening(recording: Recording, verdict: str, detail: str, notes: Sequence[str], method: str) -> Page:
+    page = Page(f"Bearing diagnosis: {recording.source}")
+    page.verdict(verdict, detail)
+    if notes := [*notes, *([f"{clipping_advice(recording.clipped)}."] if recording.clipped else [])]:
+        page.note(" ".join(notes))
+    channel = "" if recording.channel is None else f", channel {recording.channel}"
+    page.paragraph(f"{recording.duration:.1f} s at {recording.fs:g} Hz{channel}. Judged by {method}.")
+    return page
+
+
+def _add_timeline(page: Page, recording: Recording, model: ModelSections | None, orders: OrderSections | None) -> None:
+    names = model.predictor.tree.leaves if model else ()
+    shown = [f"each class's probability in windows of {model.seconds:.3g} s"] if model else []
+    shown += [f"the strength of each fault order in windows of {orders.seconds:.3g} s"] if orders else []
+    heights = [max(0.9, 0.14 * min(len(names), plots.MOST_CLASSES))] * bool(model) + [0.8] * bool(orders) + [0.8]
     page.heading("Over time")
-    network.add_timeline(page)
-    page.heading("Where the network looked")
-    network.add_grad_cam(page)
-    if isinstance(predictor.pipeline.network, ELCNN) and len(predictor.tree) > 1:
-        page.heading("The bands that decided")
-        network.add_bands(page)
+    with panels(page, f"From the top: {', '.join(shown)}, and the waveform.", heights, gap=0.22, names=names) as stack:
+        if model:
+            image = plots.plot_probabilities(stack[0], model.diagnosis.over_time, names, model.seconds, recording.start)
+            add_colour_bar(image, "probability")
+        if orders:
+            plots.plot_strengths(stack[-2], orders.finding.strengths, recording.start + orders.middles)
+        plots.plot_waveform(stack[-1], recording.signal, recording.fs, recording.start)
+
+
+def _add_close_look(page: Page, stretch: Recording) -> None:
+    page.heading("A close look")
+    with panels(page, "The waveform and the scalogram of a typical stretch.", HEIGHTS) as (waveform, image):
+        draw_stretch(waveform, image, stretch)
+
+
+def _add_lines(page: Page, orders: OrderSections | None, envelope: EnvelopeSection) -> None:
+    if orders:
+        page.heading("Fault orders")
+        orders.add_table(page)
     page.heading("Envelope spectrum")
     envelope.add_to(page)
-    return page

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dctn_ext.analysis.diagnosis import Diagnosis, Step
 from dctn_ext.analysis.page import Cell, Page
 
 MOST_IN_FULL = 16  # recordings, at about half a megabyte each
@@ -20,8 +21,9 @@ class Row(NamedTuple):
     page: Page | None = None
 
 
-def clipping_advice(share: float) -> str:
-    return f"{100 * share:.2g}% of the samples are clipped; record with a wider range"
+def named_steps(diagnosis: Diagnosis) -> list[Step]:
+    """The steps down the tree as far as the verdict goes."""
+    return {"class": diagnosis.steps, "type": diagnosis.steps[:-1]}.get(diagnosis.level, [])
 
 
 def worth_showing(rows: Sequence[Row]) -> list[int]:
