@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from dctn_ext.models.elcnn import pad_same
+from dctn_ext.models.elcnn import ELCNN, pad_same
 from dctn_ext.ops import conv_sgap
 
 _KERNELS, _TAPS = 10, 16  # as in ELCNN
@@ -79,10 +79,13 @@ def _inputs() -> list[int]:
     return [1] + [_KERNELS] * (_LAYERS - 1)
 
 
+SGapNetwork = ELCNN | NonlinearELCNN | ThreeLayerELCNN  # its logits are ``head`` of the mean square of ``feature_maps``
+
 # Table 10's networks, by the paper's names, from the number of classes.
-VARIANTS: dict[str, Callable[[int], NonlinearELCNN | ThreeLayerELCNN]] = {
+VARIANTS: dict[str, Callable[[int], SGapNetwork]] = {
     "Bias": partial(NonlinearELCNN, bias=True),
     "Softsign": partial(NonlinearELCNN, activation=nn.Softsign),
     "ReLU": partial(NonlinearELCNN, activation=nn.ReLU),
     "ELCNN-3": ThreeLayerELCNN,
+    "ELCNN-1": ELCNN,
 }

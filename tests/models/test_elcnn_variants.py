@@ -4,7 +4,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from dctn_ext.models import ELCNN
 from dctn_ext.models.elcnn_variants import VARIANTS, ThreeLayerELCNN, TraditionalCNN
 from dctn_ext.training.runtime import seeded
 
@@ -18,7 +17,7 @@ def built(build, *args):
         return build(4, *args).double()
 
 
-@pytest.mark.parametrize("build", [ELCNN, *VARIANTS.values()], ids=["ELCNN-1", *VARIANTS])
+@pytest.mark.parametrize("build", VARIANTS.values(), ids=VARIANTS)
 def test_logits_and_gradients_are_those_of_the_feature_maps_mean_square(build):
     network = built(build)
     maps = network.feature_maps(WINDOWS)
