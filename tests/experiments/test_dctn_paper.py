@@ -45,7 +45,7 @@ def small(monkeypatch):
     """The quick grid, cut down to a few steps on a few windows."""
     monkeypatch.setattr(trials, "WINDOWS", 30)
     monkeypatch.setattr(peer_networks, "_EXAMPLES", 32)
-    monkeypatch.setitem(grids.GRIDS, "quick", grids.Grid((0.1, 0.5), (0.1,), (0.1,), 1, 1, 2, (0.01,)))
+    monkeypatch.setitem(grids.GRIDS, "quick", grids.Grid((0.1, 0.5), (0.1,), (0.1,), 1, 1, 2, (0.01,), 3))
 
 
 @pytest.mark.parametrize("ratio", published.RATIOS)

@@ -19,9 +19,12 @@ Answers = dict[tuple[str, float], list[Result]]
 
 def ratios(run: Run) -> None:
     """Table 4."""
-    datasets = conditions(run.dataset)
-    shares = possible_ratios(run, GRIDS[run.grid].ratios, list(datasets.values()))
-    answers = measure(run, {(c, r): Question(datasets[c], r, APPROACHES[DCTN]) for c in datasets for r in shares})
+    datasets, grid = conditions(run.dataset), GRIDS[run.grid]
+    shares = possible_ratios(run, grid.ratios, list(datasets.values()))
+    questions = {
+        (name, r): Question(dataset, r, APPROACHES[DCTN]) for name, dataset in datasets.items() for r in shares
+    }
+    answers = measure(run, questions, grid._replace(steps=grid.table_steps))
     ours, rows = _means(answers), {}
     for condition, row in ours.items():
         rows[condition] = row

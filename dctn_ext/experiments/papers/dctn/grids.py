@@ -14,6 +14,7 @@ class Grid(NamedTuple):
         peer_repeats: The seeds of the other comparisons, each of which searches its own settings.
         steps: Of each of DCTN's two stages. The other networks take as many as both together.
         rates: The learning rates that LBCNN and WDCNN choose from.
+        table_steps: The `steps` of Table 4: in every grid, those of `DCTNClassifier`.
     """
 
     ratios: tuple[float, ...]
@@ -23,6 +24,7 @@ class Grid(NamedTuple):
     peer_repeats: int
     steps: int
     rates: tuple[float, ...]
+    table_steps: int = 500
 
 
 _RATES = (0.003, 0.01, 0.001)

@@ -20,7 +20,8 @@ def introduce(run: Run) -> None:
     page.paragraph(
         "DCTN has the paper's settings: scalogram magnitudes up to Nyquist (power 1 and band 1, unlike "
         "DCTNClassifier), batches of 16, a learning rate of 0.01 and ω = 10. Each of its two stages takes "
-        f"{grid.steps} steps, and the other networks {2 * grid.steps} in all. Figures are means over seeds: "
+        f"{grid.table_steps} steps in Table 4 and {grid.steps} elsewhere; the other networks take {2 * grid.steps} in "
+        "all. Figures are means over seeds: "
         f"{grid.repeats} for DCTN and the flat CNN (TFD-CNN), and {grid.peer_repeats} for the other comparisons, which "
         "choose their settings on the training side. The learning rates open to LBCNN and WDCNN are: "
         f"{', '.join(map(str, sorted(grid.rates)))}."

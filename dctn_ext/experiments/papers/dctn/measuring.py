@@ -39,9 +39,9 @@ class Question(NamedTuple):
     approach: Approach
 
 
-def measure(run: Run, questions: Mapping[Key, Question]) -> dict[Key, list[Result]]:
+def measure(run: Run, questions: Mapping[Key, Question], grid: Grid | None = None) -> dict[Key, list[Result]]:
     """For each question a result for each of the grid's seeds, with every held-out window's truth and answer."""
-    grid = GRIDS[run.grid]
+    grid = grid or GRIDS[run.grid]
     repeats = [
         (key, seed)
         for key, question in questions.items()
