@@ -1,21 +1,13 @@
 """Case two: a severity is held out, and the question is its fault type."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from dctn_ext.data import Dataset, make_folds
+from dctn_ext.data.labels import severity_ranks
 from dctn_ext.experiments.papers.dctn import published
-from dctn_ext.experiments.papers.dctn.measuring import (
-    APPROACHES,
-    DCTN,
-    Question,
-    mean,
-    measure,
-    type_accuracy,
-    types_of,
-)
+from dctn_ext.experiments.papers.dctn.measuring import APPROACHES, DCTN, Question, mean, measure, type_accuracy
 from dctn_ext.experiments.papers.dctn.trials import holds_windows, last_condition
 from dctn_ext.experiments.papers.study import Absent, Result, Run
 
@@ -35,16 +27,19 @@ Answered = list[tuple[Task, list[Result]]]  # an approach's results in each task
 
 
 def tasks_of(dataset: Dataset) -> list[Task]:
-    """A task for each severity. As in the paper the largest is first, where they are numbers."""
+    """A task for each severity. As in the paper the largest is first, where they have an order."""
     try:
         folds = make_folds(dataset.examples, "severity")
     except ValueError as error:
         raise Absent(str(error)) from error
+    severities = {fold.fold: fold.fold.removeprefix("severity ") for fold in folds}
+    if ranks := severity_ranks(severities.values()):
+        folds.sort(key=lambda fold: -ranks[severities[fold.fold]])
     tasks = []
-    for fold in sorted(folds, key=lambda fold: [-float(size) for size in re.findall(r"\d+\.?\d*", fold.fold)]):
+    for fold in folds:
         if not holds_windows(dataset, fold.fold):
             raise Absent("a recording is too short for a window of 0.1 s on its side of the split by severity")
-        training, held_out = (types_of(Dataset(side)) for side in (fold.training, fold.held_out))
+        training, held_out = (Dataset(side).type_of for side in (fold.training, fold.held_out))
         unseen = [label for label, name in held_out.items() if name not in fold.by_time]
         healthy = [label for label, name in held_out.items() if name in fold.by_time and name == dataset.healthy]
         tasks.append(Task(fold.fold, list(training), unseen, healthy))
@@ -53,7 +48,7 @@ def tasks_of(dataset: Dataset) -> list[Task]:
 
 def type_probabilities(result: Result, dataset: Dataset) -> np.ndarray:
     """(N, types) for N held-out windows, in the order of the data set's tree."""
-    types = types_of(dataset)
+    types = dataset.type_of
     return result["probabilities"] @ np.array(
         [[types[leaf] == name for name in dataset.tree] for leaf in result["leaves"]]
     )
@@ -113,7 +108,7 @@ def _by_class(run: Run, dataset: Dataset, answers: dict[str, Answered]) -> None:
 
 def _types(run: Run, dataset: Dataset, answered: Answered) -> None:
     """What DCTN makes of each unseen class."""
-    types, names = types_of(dataset), list(dataset.tree)
+    types, names = dataset.type_of, list(dataset.tree)
     given, probabilities = {}, {}
     for number, (task, results) in enumerate(answered, 1):
         for label in task.unseen:

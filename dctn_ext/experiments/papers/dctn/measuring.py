@@ -71,12 +71,7 @@ def accuracy(result: Result) -> float:
 def type_accuracy(result: Result, dataset: Dataset, labels: Collection[str]) -> float:
     """The percentage of the windows of these classes whose answer has the right type."""
     pairs = Counter(pair for pair in zip(result["truth"], result["answer"], strict=True) if pair[0] in labels)
-    return 100 * share_right(pairs, types_of(dataset).__getitem__)
-
-
-def types_of(dataset: Dataset) -> dict[str, str]:
-    """Each class's fault type."""
-    return {example.label: example.type for example in dataset.examples}
+    return 100 * share_right(pairs, dataset.type_of.__getitem__)
 
 
 def mean(percentages: Iterable[float]) -> float:
