@@ -42,7 +42,7 @@ def task_of(dataset: Dataset) -> Dataset:
 
 def shown_classes(dataset: Dataset) -> list[str]:
     """The paper's two, or else the middle severity of two fault types, by preference the inner and outer race."""
-    if papers := [label for label in classes_of(dataset) if label in CORRELATIONS]:
+    if len(papers := [label for label in classes_of(dataset) if label in CORRELATIONS]) == 2:
         return papers
     tree, healthy = dataset.tree, dataset.healthy
     types = sorted(tree, key=lambda name: (name == healthy, name not in ("inner", "outer")))
