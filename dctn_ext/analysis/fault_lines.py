@@ -58,8 +58,8 @@ def fault_lines(frequencies: Mapping[str, float], top: float) -> list[FaultLine]
 def explain_peaks(peaks: Sequence[Peak], frequencies: Mapping[str, float], resolution: float) -> list[list[FaultLine]]:
     """For each peak, highest first, the lines that it could be, in a spectrum with bins `resolution` Hz apart.
 
-    Sidebands lie so thick that some would fit any peak. So they count only where no harmonic fits, and only for a part
-    that has a harmonic among the peaks, which then gives their exact place.
+    Harmonics and sidebands lie so thick that some would fit any peak. So a part's count only if its own frequency is
+    among the peaks, which then gives the sidebands' exact place, and sidebands only where no harmonic fits.
     """
 
     def near(peak: Peak, lines: list[FaultLine]) -> list[FaultLine]:
@@ -72,7 +72,9 @@ def explain_peaks(peaks: Sequence[Peak], frequencies: Mapping[str, float], resol
 
     top = 2 * max((peak.hertz for peak in peaks), default=0)
     harmonics = [line for line in fault_lines(frequencies, top) if not line.sideband]
-    matches = [near(peak, harmonics) for peak in peaks]
+    fits = [near(peak, harmonics) for peak in peaks]
+    present = {"shaft"} | {line.part for lines in fits for line in lines if line.harmonic == 1}
+    matches = [[line for line in lines if line.part in present] for lines in fits]
     seen: dict[str, float] = {}
     for peak, lines in zip(peaks, matches, strict=True):
         if len(lines) == 1 and lines[0].part in CARRIED_BY:

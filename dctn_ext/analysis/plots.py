@@ -118,9 +118,8 @@ def plot_strengths(axes: Axes, strengths: np.ndarray, times: np.ndarray) -> None
             table[:, 0], values, marker=marker, markersize=3, markevery=every, color=_COLOURS[part], label=NAMES[part]
         )
     axes.axhline(SUPPORT, color=_INK, linewidth=0.7, linestyle="--", label="supports a fault")
-    axes.set(
-        ylim=(0, 1.15 * max(2 * SUPPORT, table[:, 1:].max())), xlabel="time (s)", ylabel="strength\n(log of height)"
-    )
+    low, high = min(0, table[:, 1:].min()), max(2 * SUPPORT, table[:, 1:].max())
+    axes.set(ylim=(low - 0.2, high + 0.3), xlabel="time (s)", ylabel="strength\n(log of height)")
     _legend_above(axes)
 
 

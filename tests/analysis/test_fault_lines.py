@@ -29,5 +29,11 @@ def test_sidebands_follow_a_harmonic_that_slips_and_need_one():
     assert names([132.45], frequencies) == [[]]
 
 
+def test_a_harmonic_needs_its_fundamental():
+    frequencies = fault_frequencies(1800, SKF_6205)  # twice the inner race's order is near thrice the outer's
+    assert names([324.0, 162.0], frequencies) == [[("inner", 2, 0)], [("inner", 1, 0)]]
+    assert names([324.0, 354.0], frequencies) == [[], []]
+
+
 def test_a_peak_that_fits_a_whole_order_and_a_fault_gets_both_names():
     assert names([119.9], fault_frequencies(1800, SKF_6203)) == [[("shaft", 4, 0), ("ball", 1, 0)]]

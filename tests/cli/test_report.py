@@ -92,12 +92,12 @@ def test_one_recording(dctn, opened, report, model, own):
     assert page.title().endswith(NAME)
     assert page.locator("b, i").count() == 0
     assert page.locator("h1 + .verdict strong").inner_text() == f"inner, severity {LABEL}"
-    headings = ["The tree", "Over time", "Where the network looked", *own, "Fault orders", "Envelope spectrum"]
+    headings = ["The tree", "Over time", "Where the network looked", *own, "Envelope spectrum", "Fault orders"]
     assert page.locator("h2").all_inner_texts() == headings
     tree = {row[0]: row for row in rows(page.locator("table").first)}
     assert list(tree) == ["normal", "inner", LABEL, "outer", "outer/014"]
     assert tree[LABEL][1] == f"{result.objects[0]['confidence']:.1%}"
-    highest = rows(page.locator("table").last)[0]
+    highest = rows(page.locator("table").nth(1))[0]
     assert (float(highest[0]), highest[-1]) == (pytest.approx(162.5, abs=0.5), "inner race")
 
     timeline, grad_cam, *_, envelope = figures(report)

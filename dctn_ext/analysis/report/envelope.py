@@ -70,6 +70,7 @@ class EnvelopeSection:
         else:
             caption += " Marking the fault frequencies takes the speed, the geometry and several turns of the shaft."
         lines = fault_lines(self.frequencies, self.spectrum.hertz[-1])
+        page.heading("Envelope spectrum")
         with panels(page, caption, [1.4] + [0.75] * len(parts), gap=0.27, right=0.25) as stack:
             for axes, marked in zip(stack, [["shaft", "cage"], *([part] for part in parts)], strict=True):
                 plots.plot_spectrum(axes, self.spectrum)
@@ -80,7 +81,7 @@ class EnvelopeSection:
 
     def _add_peaks(self, page: Page) -> None:
         header = ["Peak (Hz)", "Amplitude", "Times the floor"]
-        rows = [[f"{peak.hertz:.1f}", f"{peak.amplitude:#.3g}", f"{peak.ratio:.0f}"] for peak in self.peaks]
+        rows = [[f"{peak.hertz:.1f}", peak.amplitude, f"{peak.ratio:.0f}"] for peak in self.peaks]
         caption = "The floor is the spectrum's median around the peak."
         if self.frequencies:
             header += ["Order", "Could be"]

@@ -77,6 +77,7 @@ class ModelSections:
             "The probability is the mean over the windows, and the spread runs from their 5th to their 95th "
             "percentile. The last column counts the windows whose most probable class lies on the branch."
         )
+        page.heading("The tree")
         if self.diagnosis.level != "class":
             where = "Below the bold branch, the" if self._answer else "The"
             page.paragraph(f"{where} evidence does not support a choice: the most probable class is only a guess.")

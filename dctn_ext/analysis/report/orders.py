@@ -71,6 +71,7 @@ class OrderSections:
             found = [f"{part.order:.3f}", f"{part.order * finding.rpm / 60:.1f}", f"{part.sidebands:.2f}"]
             rows.append(row + ([*found, f"{part.depth:.0%}"] if part.found else [None] * 4))
         speed = "by the shaft's harmonics" if finding.speed_found else "as stated, since no harmonics of the shaft show"
+        page.heading("Fault orders")
         page.table(
             ["Part", "Order", "Strength", "Windows", "Found at", "In Hz", "Sidebands", "Depth"],
             rows,

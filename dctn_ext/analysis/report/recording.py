@@ -47,14 +47,15 @@ def diagnosis_page(
     method = f"{MODEL_NAMES[predictor.kind]}, on windows of {predictor.window} samples at {model_rate(predictor):g} Hz"
     notes = [note for note in notes if note != evidence]
     page = _opening(recording, diagnosis.verdict, f"{model.sentence} {evidence}", notes, method)
-    page.heading("The tree")
     model.add_tree(page)
     _add_timeline(page, recording, model, orders)
     if model.network_decided:
         model.add_network(page)
     else:
         _add_close_look(page, orders.stretch(recording) if orders else around(recording, model.moment, model.seconds))
-    _add_lines(page, orders, envelope)
+    envelope.add_to(page)
+    if orders:
+        orders.add_table(page)
     return page
 
 
@@ -64,7 +65,8 @@ def inspection_page(recording: Recording, inspection: Inspection) -> Page:
     confidence = f"Confidence {inspection.confidence:.1%}. " if inspection.type else ""
     method = "the fault orders alone, with no trained model; the confidence follows a fixed curve over their strength"
     page = _opening(recording, inspection.verdict, confidence + orders.sentence, inspection.notes, method)
-    _add_lines(page, orders, orders.envelope(recording))
+    orders.add_table(page)
+    orders.envelope(recording).add_to(page)
     _add_timeline(page, recording, None, orders)
     _add_close_look(page, orders.stretch(recording))
     return page
@@ -99,11 +101,3 @@ def _add_close_look(page: Page, stretch: Recording) -> None:
     page.heading("A close look")
     with panels(page, "The waveform and the scalogram of a typical stretch.", HEIGHTS) as (waveform, image):
         draw_stretch(waveform, image, stretch)
-
-
-def _add_lines(page: Page, orders: OrderSections | None, envelope: EnvelopeSection) -> None:
-    if orders:
-        page.heading("Fault orders")
-        orders.add_table(page)
-    page.heading("Envelope spectrum")
-    envelope.add_to(page)
