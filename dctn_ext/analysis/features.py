@@ -59,6 +59,13 @@ def feature_maps(network: SGapNetwork, windows: Tensor) -> FeatureMaps:
     return FeatureMaps(*(each[..., MARGIN:-MARGIN].double().numpy(force=True) for each in (windows[:, 0], maps)))
 
 
+@torch.no_grad()
+def confidences(network: SGapNetwork, windows: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """For (N, 1, T) scaled windows: each map's mean square (N, kernels), and the (N, K) probabilities that follow."""
+    squares = network.feature_maps(windows.to(network.head.weight)).square().mean(-1)
+    return squares.numpy(force=True), network.head(squares).double().softmax(-1).numpy(force=True)
+
+
 def class_activation(features: FeatureMaps, contributions: np.ndarray) -> np.ndarray:
     """The (..., T) sum of the maps under a class's (kernels,) contributions: Grad-CAM before its ReLU."""
     return contributions @ features.maps

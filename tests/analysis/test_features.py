@@ -67,6 +67,13 @@ def test_class_activation_is_grad_cam_before_its_relu():
     np.testing.assert_allclose(found.clip(0), wanted.maps[:, MARGIN:-MARGIN], atol=1e-6)
 
 
+def test_confidences_are_the_features_behind_the_networks_answer():
+    network, windows = filters(1.0, 2.0), torch.tensor([1.0, -1.0]).repeat(1, 1, 64)
+    confidences, probabilities = features.confidences(network, windows)
+    np.testing.assert_allclose(confidences, [[1, 4]])
+    np.testing.assert_allclose(probabilities, network(windows).softmax(-1), rtol=1e-5)
+
+
 def test_every_envelope_shows_the_modulation():
     found = features.envelopes(maps_of(filters(1.0, 0.5)))
     assert list(found) == ["upper", "Hilbert", "1S-GAP", "2S-GAP", "3S-GAP"]

@@ -15,6 +15,7 @@ from dctn_ext.experiments.papers.elcnn.fits import Sweep, Training, fit_elcnn, f
 from dctn_ext.experiments.papers.elcnn.grids import GRIDS, Grid
 from dctn_ext.experiments.papers.elcnn.samples import SIDES, WINDOW, Sampling, samples_of
 from dctn_ext.experiments.papers.elcnn.tasks import by_speed, classes_of, shown_classes
+from dctn_ext.experiments.papers.elcnn.trained import mean_accuracy
 from tests.public_data import DATA, needs_data
 
 TINY = Grid(2, 1, 1, peer_steps=10, epochs=400, sweep_epochs=200, windows=40, sizes=(4, 16), counts=(2, 10))
@@ -104,7 +105,7 @@ def test_every_study_on_simulated_bearings(tmp_path):
     assert strongest == pytest.approx(30 * SKF_6205.orders["outer"], abs=3)
 
     assert all(row["power kept (%)"] < 100 for row in records(done, "pooling"))
-    assert len(done.tables["variants"].rows) == len(done.tables["envelopes"].rows) == 10
+    assert [len(done.tables[name].rows) for name in ("variants", "envelopes")] == [10, 5]
     # The three tables of the last layers tell one story: softmax(contributions @ confidences).
     weights = np.array([row[1:] for row in done.tables["contributions"].rows[:-1]])
     confidences, probabilities = (
@@ -112,6 +113,10 @@ def test_every_study_on_simulated_bearings(tmp_path):
     )
     assert sum(probabilities) == pytest.approx(1)
     assert np.argmax(weights @ confidences) == np.argmax(probabilities) == 2
+
+
+def test_only_no_error_reads_100():
+    assert [mean_accuracy(each) for each in ([100, 100], [100] * 9 + [100 * 2999 / 3000], [99.6])] == [100, 99.99, 99.6]
 
 
 def test_short_recordings_lose_the_time_split_and_then_every_study(tmp_path):
@@ -130,7 +135,8 @@ def test_the_figures_show_two_faults_of_any_set():
     assert shown_classes(Dataset([Example(recording, *each) for each in classes[:2]])) == ["cage/a", "ok"]
 
 
-def test_the_spectra_quest_task_from_its_files(tmp_path, capsys):
+def test_the_spectra_quest_task_from_its_files(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(GRIDS, "quick", TINY._replace(repeats=1, epochs=5, windows=10))
     firsts = {"normal": [3629], "inner": [3520, 3607, 3585], "outer": [3501, 3482, 3464]}
     for fault, numbers in firsts.items():
         for size, first in enumerate(numbers, 1):
@@ -163,7 +169,8 @@ def test_cwru_meets_the_papers_accuracy_and_correlations(tmp_path, monkeypatch):
     dataset = load_dataset(DATA / "cwru")
     monkeypatch.setitem(GRIDS, "quick", GRIDS["reduced"]._replace(repeats=1))
     done = run(dataset, tmp_path, only=["feature-maps"])
-    assert fit_elcnn(dataset, Training())["test"] == 100
+    for sampling in (Sampling("random"), Sampling("time", scaling="standard")):
+        assert fit_elcnn(dataset, Training(sampling))["test"] == 100
     found = {(row["class"], row["layer"]): row for row in records(done, "correlations") if row["kernels"] == "trained"}
     assert found["inner/014", "convolution"]["spectrum"] > 0.8
     assert found["inner/014", "S-GAP"]["envelope spectrum"] > 0.5

@@ -1,13 +1,19 @@
 """The two classification tasks, by ELCNN and by the traditional CNN."""
 
 from itertools import product
-from statistics import fmean
 
 from dctn_ext.data import Dataset
 from dctn_ext.experiments.papers.elcnn.fits import TRADITIONAL
 from dctn_ext.experiments.papers.elcnn.published import CWRU_ACCURACY
 from dctn_ext.experiments.papers.elcnn.tasks import by_speed, classes_of
-from dctn_ext.experiments.papers.elcnn.trained import SCALINGS, elcnn_jobs, grouped_results, peer_jobs, possible_splits
+from dctn_ext.experiments.papers.elcnn.trained import (
+    SCALINGS,
+    elcnn_jobs,
+    grouped_results,
+    mean_accuracy,
+    peer_jobs,
+    possible_splits,
+)
 from dctn_ext.experiments.papers.study import Absent, Result, Run
 
 _CASE = ["network", "scaling", "split"]
@@ -48,6 +54,6 @@ def _rows(run: Run, task: Dataset) -> list[list[object]]:
 
 def _scores(results: list[Result]) -> list[float]:
     validation, test = ([float(result[side]) for result in results] for side in ("validation", "test"))
-    shares = (round(share, 3) for share in (fmean(validation), fmean(test), min(test)))
+    shares = map(mean_accuracy, (validation, test, [min(test)]))
     chosen = min(results, key=lambda result: float(result["validation_loss"]))
-    return [int(results[0]["parameters"]), len(results), *shares, test.count(100), round(float(chosen["test"]), 3)]
+    return [int(results[0]["parameters"]), len(results), *shares, test.count(100), mean_accuracy([chosen["test"]])]

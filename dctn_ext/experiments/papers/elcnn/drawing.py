@@ -44,15 +44,15 @@ def mark_fault(axes: Axes, task: Dataset, label: str) -> None:
             axes.axvline(hertz, color="#c0392b", linestyle=":", zorder=0, label=name)
 
 
-def strongest_lines(spectra: Iterable[Spectrum]) -> str:
+def strongest_lines(spectra: Iterable[Spectrum]) -> str | None:
     """The five highest lines below `LOW_BAND` in the mean of (N, F) spectra, highest first, in Hz."""
     hertz, amplitudes = zip(*spectra, strict=True)
     mean = Spectrum(hertz[0], np.concatenate(amplitudes).mean(0))
     return listed(round(peak.hertz, 1) for peak in main_peaks(mean.up_to(LOW_BAND)))
 
 
-def listed(hertz: Iterable[float]) -> str:
-    return "; ".join(f"{each:g}" for each in hertz)
+def listed(hertz: Iterable[float]) -> str | None:
+    return "; ".join(f"{each:g}" for each in hertz) or None
 
 
 def add_legend(axes: Axes) -> None:

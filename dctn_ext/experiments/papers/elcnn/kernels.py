@@ -1,11 +1,10 @@
 """ELCNN's kernels one by one: what each passes, what it counts for, how it forms, and how they decide together."""
 
 import numpy as np
-import torch
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 
-from dctn_ext.analysis.features import class_activation, correlation
+from dctn_ext.analysis.features import class_activation, confidences, correlation
 from dctn_ext.analysis.spectra import frequency_response, spectrum
 from dctn_ext.experiments.papers.elcnn import drawing
 from dctn_ext.experiments.papers.elcnn.published import CONTRIBUTIONS, STABLE_EPOCH
@@ -62,7 +61,9 @@ def contributions(run: Run) -> None:
             cam = class_activation(features, weights[probe.number(label)])[0]
             drawing.draw_waveform(summed, cam, fs, f"{label}: before the ReLU")
             drawing.draw_waveform(rectified, cam.clip(0), fs, "after the ReLU (Eq. 6)")
-            drawing.draw_over_input(whole, spectrum(cam, fs), spectrum(features.windows[0], fs), "before the ReLU")
+            drawing.draw_over_input(
+                whole, spectrum(cam, fs), spectrum(features.windows[0], fs), "spectrum before the ReLU"
+            )
         drawing.add_legend(whole)
 
 
@@ -72,14 +73,15 @@ def kernel_history(run: Run) -> None:
     epochs = np.unique(np.geomspace(1, len(kernels) - 1, _EPOCHS_DRAWN).round().astype(int))
     colours, taps = ScalarMappable(LogNorm(1, len(kernels)), "viridis_r"), np.arange(1, kernels.shape[-1] + 1)
     with run.page.figure("The first seed's kernels as drawn (dotted), and after some epochs", height=3.8) as figure:
-        panels = figure.subplots(2, 5, sharex=True, sharey=True)
+        panels = figure.subplots(2, 5, sharex=True)
         for axes, name, history in zip(panels.flat, _NAMES, kernels.swapaxes(0, 1), strict=True):
             axes.plot(taps, history[0], ":", color="grey")
             for epoch in epochs:
                 axes.plot(taps, history[epoch], color=colours.to_rgba(epoch), linewidth=0.7)
-            axes.set(title=name, xlabel="tap (sample)", ylabel="weight", xticks=(1, 8, 16))
-            axes.label_outer()
-        figure.colorbar(colours, ax=panels, label="epoch")
+            axes.set(title=name, xticks=(1, 8, 16))
+        figure.supxlabel("tap (sample)", fontsize="medium")
+        figure.supylabel("weight (a.u.)", fontsize="medium")
+        figure.colorbar(colours, ax=panels, label="epoch", format="%g")
     _draw_curves(run, results)
     settled = {
         "validation accuracy is 99% or more": [_from_when(each["validation_curve"] >= 99) for each in results],
@@ -95,13 +97,12 @@ def kernel_history(run: Run) -> None:
 def decision(run: Run) -> None:
     probe = elcnn_probes(run, 1)[0]
     label, labels = probe.shown[-1], list(classes_of(probe.task))
-    features = probe.network.feature_maps(probe.windows(label)[:1])[0].square().mean(-1)
-    probabilities = torch.softmax(probe.network.head(features).double(), 0)
+    features, probabilities = (each[0] for each in confidences(probe.network, probe.windows(label)))
     with run.page.figure(f"From S-GAP to the answer, for a window of {label}", height=1 + len(labels) / 5) as figure:
         left, right = figure.subplots(1, 2)
-        left.barh(_NAMES, features.numpy())
-        left.set(xlabel="confidence: the map's mean square (a.u.)", xscale="log")
-        right.barh(labels, probabilities.numpy())
+        left.barh(_NAMES, features)
+        left.set(xlabel="confidence: the map's mean square (a.u.)")
+        right.barh(labels, probabilities)
         right.set(xlabel="probability", xlim=(0, 1))
         left.invert_yaxis()
         right.invert_yaxis()

@@ -64,7 +64,7 @@ def _lines(probes: list[Probe], label: str) -> list[str | None]:
         label,
         drawing.strongest_lines(envelope_spectrum(each.windows, fs) for each in features),
         drawing.strongest_lines(spectrum(each.sgap(), fs) for each in features),
-        drawing.listed(LINES.get(label, ())) or None,
+        drawing.listed(LINES.get(label, ())),
     ]
 
 

@@ -10,7 +10,6 @@ from dctn_ext.experiments.papers.elcnn import drawing
 from dctn_ext.experiments.papers.elcnn.published import ENVELOPE_LINES
 from dctn_ext.experiments.papers.elcnn.tasks import classes_of, shown_classes, task_of
 from dctn_ext.experiments.papers.elcnn.trained import (
-    SCALINGS,
     Probe,
     elcnn_probes,
     median,
@@ -31,12 +30,12 @@ def pooling(run: Run) -> None:
     window, size = windows[samples.labels.numpy() == list(classes_of(task)).index(label)][0], _POOL_SIZES[-1]
     with run.page.figure(f"A window of {label}, and its pools of {size} samples", height=5.4) as figure:
         cases = {"input": (window, fs)} | {f"{kind} pool": (pool(window, size, kind), fs / size) for kind in _POOLS}
-        panels = figure.subplots(3, 3, sharex="col", sharey="col")
+        panels = figure.subplots(3, 3, sharey="col")
         for (wave, whole, kept), (name, (signal, rate)) in zip(panels, cases.items(), strict=True):
             drawing.draw_waveform(wave, signal, rate, name)
             drawing.draw_spectrum(whole, spectrum(signal, rate), "spectrum")
             drawing.draw_spectrum(kept, spectrum(signal, rate).up_to(fs / size / 2), "the band that a pool can hold")
-        whole.set_xlim(0, fs / 2)
+            whole.set_xlim(0, fs / 2)
     given, rows = spectrum(windows, fs), []
     for kind, size in product(_POOLS, _POOL_SIZES):
         pooled = spectrum(pool(windows, size, kind), fs / size)
@@ -48,46 +47,35 @@ def pooling(run: Run) -> None:
         "pooling",
         ["pool", "size", "power kept (%)", f"power below {drawing.LOW_BAND:g} Hz, over the input's", "correlation"],
         rows,
-        "Medians over all classes. Power that a pool adds is false; the correlation is of the spectra, up to the "
-        "pool's Nyquist frequency",
+        "Medians over all classes. The correlation is of the spectra, up to the pool's Nyquist frequency",
     )
 
 
 def compare_envelopes(run: Run) -> None:
-    probes = {scaling: elcnn_probes(run, scaling=scaling) for scaling in SCALINGS}
-    label = probes["minmax"][0].shown[-1]
-    _draw_envelopes(run, probes["minmax"][0], label)
-    run.page.paragraph(
-        "nS-GAP is the mean of the maps after n squarings, all of the network that was trained with one. A kernel that "
-        "passes the offset of a window scaled to 0 to 1 gives a map far from zero, whose powers follow the waveform "
-        "rather than its envelope. The standard scaling has no offset."
-    )
-    rows = [row for scaling, seeds in probes.items() for row in _envelope_rows(seeds, label, scaling)]
-    header = ["envelope", "scaling", "correlation with Hilbert's spectrum", f"power below {drawing.LOW_BAND:g} Hz (%)"]
-    run.table("envelopes", [*header, "strongest lines (Hz)", "paper (Hz)"], rows, f"The envelopes of {label}")
+    probes = elcnn_probes(run)
+    label, fs = probes[0].shown[-1], probes[0].task.fs
+    run.page.paragraph("nS-GAP is the mean of the maps after n squarings, all of a network that was trained with one.")
+    _draw_envelopes(run, probes[0], label)
+    seeds, rows = [envelopes(probe.features(label)) for probe in probes], []
+    for name in seeds[0]:
+        # As shares of their mean, so that every window and seed has the same say in the strongest lines.
+        spectra = [spectrum(each[name] / each[name].mean(-1, keepdims=True), fs) for each in seeds]
+        alike = median(spectral_correlation(each[name], each["Hilbert"]) for each in seeds)
+        low = median((100 * _power(each, drawing.LOW_BAND) / _power(each) for each in spectra), 1)
+        paper = drawing.listed(ENVELOPE_LINES.get(label, {}).get(name, ()))
+        rows.append([name, alike, low, drawing.strongest_lines(spectra), paper])
+    header = ["envelope", "correlation with Hilbert's", f"power below {drawing.LOW_BAND:g} Hz (%)"]
+    run.table("envelopes", [*header, "strongest lines (Hz)", "paper (Hz)"], rows, f"Spectra of {label}'s envelopes")
 
 
 def _power(of: Spectrum, top: float = np.inf) -> np.ndarray:
     return (of.up_to(top).amplitude ** 2).sum(-1)
 
 
-def _envelope_rows(probes: list[Probe], label: str, scaling: str) -> list[list[float | str | None]]:
-    seeds, rows = [envelopes(probe.features(label)) for probe in probes], []
-    paper = ENVELOPE_LINES.get(label, {}) if scaling == "minmax" else {}
-    for name in seeds[0]:
-        # As shares of their mean, so that every window and seed has the same say in the strongest lines.
-        spectra = [spectrum(each[name] / each[name].mean(-1, keepdims=True), probes[0].task.fs) for each in seeds]
-        alike = median(spectral_correlation(each[name], each["Hilbert"]) for each in seeds)
-        low = median((100 * _power(each, drawing.LOW_BAND) / _power(each) for each in spectra), 1)
-        lines = drawing.strongest_lines(spectra), drawing.listed(paper.get(name, ())) or None
-        rows.append([name, scaling, alike, low, *lines])
-    return rows
-
-
 def _draw_envelopes(run: Run, probe: Probe, label: str) -> None:
     features, fs = probe.features(label).pick(0), probe.task.fs
     signals = {"input": features.windows} | {f"{name} envelope": each for name, each in envelopes(features).items()}
-    with run.page.figure(f"Envelopes of a window of {label}, scaled to 0 to 1", height=9.6) as figure:
+    with run.page.figure(f"Envelopes of a window of {label}", height=9.6) as figure:
         for (wave, whole, low), (name, signal) in zip(figure.subplots(len(signals), 3), signals.items(), strict=True):
             drawing.draw_waveform(wave, signal, fs, name)
             drawing.draw_spectrum(whole, spectrum(signal, fs), "spectrum")

@@ -8,7 +8,7 @@ from dctn_ext.experiments.papers.elcnn.fits import HELD_OUT, Sweep, Training, fi
 from dctn_ext.experiments.papers.elcnn.grids import GRIDS
 from dctn_ext.experiments.papers.elcnn.published import BEST_KERNELS, CWRU_ACCURACY
 from dctn_ext.experiments.papers.elcnn.tasks import classes_of, task_of
-from dctn_ext.experiments.papers.elcnn.trained import grouped_results, possible_splits, samplings
+from dctn_ext.experiments.papers.elcnn.trained import grouped_results, mean_accuracy, possible_splits, samplings
 from dctn_ext.experiments.papers.study import Job, Run
 
 
@@ -24,7 +24,10 @@ def sweep(run: Run) -> None:
         for split, size in cases
     )
     results = grouped_results(run, groups)
-    validation, test = (np.mean([[each[side] for each in row] for row in results], 1).round(2) for side in HELD_OUT)
+    validation, test = (
+        np.apply_along_axis(mean_accuracy, 1, [[each[side] for each in seeds] for seeds in results])
+        for side in HELD_OUT
+    )
     run.table(
         "sweep",
         ["split", "taps", *(f"{count} kernels" for count in grid.counts)],

@@ -1,6 +1,8 @@
 """The trained networks and the test windows that the studies share."""
 
+import math
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -81,14 +83,19 @@ def probe_samples(task: Dataset, sampling: Sampling) -> Samples:
     return samples_of(task, sampling, "test", every=max(1, sampling.windows // _PROBE_EVERY))
 
 
-def elcnn_probes(run: Run, repeats: int | None = None, scaling: str = "minmax") -> list[Probe]:
+def elcnn_probes(run: Run, repeats: int | None = None) -> list[Probe]:
     """ELCNN under the paper's split, for the grid's seeds or the first `repeats` of them."""
     task = require_windows(task_of(run.dataset))
-    jobs = elcnn_jobs(run, task, scaling=scaling)[:repeats]
+    jobs = elcnn_jobs(run, task)[:repeats]
     return [
         Probe(task, network_of(result), probe_samples(task, job.settings.sampling))
         for job, result in zip(jobs, run.results(jobs), strict=True)
     ]
+
+
+def mean_accuracy(percentages: Iterable[float | np.ndarray]) -> float:
+    """Rounded down to two decimals, so that 100 means no error."""
+    return math.floor(round(100 * fmean(map(float, percentages)), 6)) / 100
 
 
 def median(values: Iterable[np.ndarray | float], digits: int = 3) -> float | None:

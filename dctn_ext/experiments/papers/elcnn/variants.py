@@ -1,7 +1,6 @@
 """Table 10: what a bias, an activation or two more layers do to the class activation map's spectrum."""
 
 from itertools import product
-from statistics import fmean
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from dctn_ext.experiments.papers.elcnn.trained import (
     SCALINGS,
     Probe,
     grouped_results,
+    mean_accuracy,
     median,
     peer_jobs,
     probe_samples,
@@ -38,15 +38,23 @@ def compare_variants(run: Run) -> None:
             for job, result in zip(jobs, results, strict=True)
         ]
         first.setdefault(name, probes[0])
-        accuracy = round(fmean(float(result["test"]) for result in results), 2)
+        accuracy = mean_accuracy(result["test"] for result in results)
         paper = CAM_CORRELATIONS.get(name) if scaling == "minmax" else None
         rows.append([name, scaling, accuracy, *_correlations(probes), paper])
     run.page.paragraph(
         "ELCNN-1 is ELCNN itself, here trained no longer than its variants. The correlation is that of the class "
         "activation map's spectrum with the input's, over all classes. The offset of a window scaled to 0 to 1 can "
-        "put a whole map below zero; Eq. 6's ReLU then empties it, and it counts in that column's median no more."
+        "put a whole map below zero; Eq. 6's ReLU then empties it, which leaves it out of that column."
     )
-    header = ["network", "scaling", "test, random split (%)", "before the ReLU", "after it", "emptied (%)", "paper"]
+    header = [
+        "network",
+        "scaling",
+        "test, random split (%)",
+        "correlation before the ReLU",
+        "after it",
+        "emptied (%)",
+        "paper",
+    ]
     run.table("variants", header, rows, "The variants' accuracy, and their maps' correlation with the input")
     _draw(run, first)
 
