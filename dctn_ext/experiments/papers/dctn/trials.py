@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dctn_ext.data import Dataset, Example, Split, make_folds, split_by_time
 from dctn_ext.experiments.choices import default_window
+from dctn_ext.experiments.papers.spacing import spaced_windows
 from dctn_ext.ops import FaultTree
 
 WINDOWS = 100  # of each class
@@ -93,14 +94,7 @@ def _classes(dataset: Dataset) -> set[str]:
 
 def _windows(dataset: Dataset, examples: list[Example], count: int) -> tuple[Tensor, list[str]]:
     """`count` windows of each class, evenly spaced over its recordings, and their labels."""
-    views: dict[str, list[np.ndarray]] = {}
-    for example in examples:
-        every = example.recording.windows(window_length(dataset), hop=1, fs=dataset.fs)
-        views.setdefault(example.label, []).append(every)
-    windows = []
-    for parts in views.values():
-        firsts = np.cumsum([0, *map(len, parts)])
-        for start in np.linspace(0, firsts[-1] - 1, count).round().astype(int):
-            part = np.searchsorted(firsts, start, side="right") - 1
-            windows.append(parts[part][start - firsts[part]])
-    return torch.from_numpy(np.array(windows, np.float64)), [label for label in views for _ in range(count)]
+    labels, length = dict.fromkeys(example.label for example in examples), window_length(dataset)
+    classes = [[example for example in examples if example.label == label] for label in labels]
+    windows = [window for own in classes for window in spaced_windows(own, length, dataset.fs, count)]
+    return torch.from_numpy(np.array(windows, np.float64)), [label for label in labels for _ in range(count)]
