@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from dctn_ext.ops.scaling import scale_windows
 from dctn_ext.training.windows import Windows
@@ -21,7 +20,7 @@ _DYNAMIC_RANGE = 1e-8  # in power
 _PER_CLASS, _IN_ALL = 32, 2048  # spectra that are kept
 _OVERLAPPING = 8  # windows fewer places apart than this may share samples
 _OWN_SHARE = 0.3  # of the way to the nearest other class, a spectrum is still the same bearing's
-_FADE = 0.3  # radii further out, trust has fallen to 1/e
+_FADE = 0.4  # radii further out, trust has fallen to a half
 _MACHINE = (3.0, 5.0)  # dB: the least and the most that a machine's bearings are allowed to differ
 _AT_ONCE = 1 << 19  # samples
 
@@ -85,7 +84,7 @@ class KnownSpectra:
     def compare(self, windows: Windows) -> Nearness:
         distances = _distances(band_levels(windows), self.levels)
         by_class = np.minimum.reduceat(distances, self._starts, 1)
-        trust = np.exp(-(((by_class / self.radii - 1).clip(0) / _FADE) ** 2))
+        trust = 1 / (1 + ((by_class / self.radii - 1).clip(0) / _FADE) ** 4)
         return Nearness(by_class, distances.argmin(1), trust, by_class.min(1) <= self.machine)
 
     @cached_property
@@ -110,15 +109,19 @@ def kept_windows(targets: np.ndarray) -> np.ndarray:
 
 
 def band_levels(windows: Windows) -> np.ndarray:
-    """(N, B) power in dB, in bands that widen towards the top, less its mean: a sensor's gain has no part in it."""
+    """(N, B) levels in dB, in bands that widen towards the top, less their mean: a sensor's gain has no part in them.
+
+    A band averages the fourth root of the power, so that a tone, which moves with the speed, counts for little.
+    """
     top = round(_TOP * (windows.length // 2))
     edges = np.unique(np.round(top * np.linspace(0, 1, _BANDS + 1) ** 1.5).astype(int).clip(1))
     taper = torch.hann_window(windows.length)
-    power = np.empty((len(windows), len(edges) - 1))
+    sums = np.empty((len(windows), len(edges) - 1))
     for rows, chunk in windows.chunks(max(1, _AT_ONCE // windows.length), torch.device("cpu")):
-        spectrum: Tensor = torch.view_as_real(torch.fft.rfft(scale_windows(chunk, "standard") * taper)[:, :top])
-        power[rows] = np.add.reduceat(spectrum.flatten(1).square().numpy(), 2 * edges[:-1], 1) / np.diff(edges)
-    levels = 10 * np.log10(power + _DYNAMIC_RANGE * windows.length)
+        spectrum = torch.fft.rfft(scale_windows(chunk, "standard") * taper)[:, :top]
+        power = spectrum.real.square() + spectrum.imag.square() + _DYNAMIC_RANGE * windows.length
+        sums[rows] = np.add.reduceat(power.sqrt_().sqrt_().numpy(), edges[:-1], 1)
+    levels = 40 * np.log10(sums / np.diff(edges))
     return levels - levels.mean(1, keepdims=True)
 
 

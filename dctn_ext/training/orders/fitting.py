@@ -14,6 +14,7 @@ from dctn_ext.training.orders.shafts import Shaft
 
 _PER_BEARING = 4.0  # a bearing's windows are much alike: together they count as so many observations
 _WEIGHT_SPREAD, _BIAS_SPREAD = 0.7, 4.0  # standard deviations about the physics
+_FAINTER, _FAINTEST = np.arange(0, 3, 0.4), 0.2  # what is taken off the features, and the least that must be left
 _TEMPERATURES = np.linspace(1, 2, 11)
 _MOST_FOLDS = 12
 
@@ -30,9 +31,9 @@ def fit_order_model(
 
     biases = PRIOR_BIAS * np.maximum(parts.sum(1), [name != healthy for name in names])
     prior = np.column_stack([(parts[..., None] * PRIOR_WEIGHTS).reshape(len(names), -1), biases])
-    inputs = np.column_stack([features.reshape(len(features), -1), np.ones(len(features))])
     _, groups, sizes = np.unique(np.stack([targets, bearings], 1), axis=0, return_inverse=True, return_counts=True)
-    counts = _PER_BEARING / sizes[groups]
+    rows, inputs = _with_fainter_faults(features, parts[truth])
+    truth, groups, counts = truth[rows], groups[rows], _PER_BEARING / (sizes[groups] * np.bincount(rows))[rows]
     fitted = _regress(inputs, truth, counts, prior) / _temperature(inputs, truth, counts, prior, groups)
     return OrderModel(
         types,
@@ -51,6 +52,17 @@ def _parts(name: str, strengths: np.ndarray) -> np.ndarray:
         return np.array([part in named for part in PARTS])
     typical = np.median(strengths, 0)
     return np.asarray(typical >= max(SUPPORT, typical.max()))
+
+
+def _with_fainter_faults(features: np.ndarray, own_parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of inputs for each window, and for its fault as it would show if it were smaller; and their windows' numbers.
+
+    Without them the line between sound and faulty would lie halfway up to the faults that training happens to hold.
+    """
+    fainter = np.stack([(features - step).clip(0) for step in _FAINTER])
+    kept = (fainter[..., 1] * own_parts).max(-1) >= _FAINTEST
+    kept[0] = True
+    return np.nonzero(kept)[1], np.column_stack([fainter[kept].reshape(kept.sum(), -1), np.ones(kept.sum())])
 
 
 def _regress(inputs: np.ndarray, truth: np.ndarray, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:

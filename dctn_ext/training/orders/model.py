@@ -17,7 +17,7 @@ PRIOR_WEIGHTS, PRIOR_BIAS = np.array([4.0, 2.0, 0.0]), -2.5
 _SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray above the most that training saw of them
 _NEW_BEARING = 0.05  # the trust in a known class at which a new bearing is as likely
 _DOUBT = 0.02  # added to the network's probabilities, so that it cannot rule out the one class that the window is near
-_HEALTHY_ODDS = (0.1, 3.0)  # the limits on how far nearness to healthy spectra moves the odds of a new healthy bearing
+_HEALTHY_ODDS = (0.25, 3.0)  # the limits on how far nearness to healthy spectra moves the odds of a new healthy bearing
 _FOREIGN = 4.0  # logits are divided by this for another machine, unless the orders support a fault
 
 
