@@ -76,7 +76,7 @@ class Diagnosis:
             return self.type if self.severity is None else f"{self.type}, severity {self.severity}"
         above, below = self.severity_range or (None, None)
         ends = " and ".join(f"{word} {end}" for word, end in (("above", above), ("below", below)) if end)
-        return f"{PART_NAMES.get(self.type, self.type)}, severity uncertain" + (f" (probably {ends})" if ends else "")
+        return f"{PART_NAMES.get(self.type, self.type)}, severity uncertain" + (f" (estimated {ends})" if ends else "")
 
     def to_json(self) -> dict[str, Any]:
         verdict = "type", "severity", "confidence", "verdict", "level", "confident", "severity_range", "notes"
@@ -148,24 +148,27 @@ def _by_orders(tree: FaultTree, orders: OrderModel, assessment: Assessment) -> D
     if familiarity >= CONFIDENT and mean[leaf] >= CONFIDENT:
         return diagnosis
     notes = diagnosis.finding.notes if diagnosis.finding else ["Give the speed, so that the fault orders can be read."]
+    if (agree := (orders.types[assessment.answers] == kind).mean()) < CONFIDENT and familiarity >= CONFIDENT:
+        notes = [*notes, f"The answer changes over time: {agree:.0%} of the windows give {diagnosis.type}."]
     diagnosis = replace(diagnosis, notes=notes)
 
     own = {part for part, its in zip(PARTS, orders.parts[kind], strict=True) if its}
     sound = healthy and alike and diagnosis.finding is not None and not found and not doubts
-    if of_type >= CONFIDENT and (familiarity >= CONFIDENT or sound or (own and own == set(found))):
+    faults = orders.types != orders.healthy
+    shown = bool(own) and own == set(found) and of_type >= CONFIDENT * mean[faults].sum()
+    if shown or (of_type >= CONFIDENT and (familiarity >= CONFIDENT or sound)):
         siblings = types_of(tree)[str(diagnosis.type)]
         if diagnosis.severity is None and len(siblings) == 1:
             return replace(diagnosis, confidence=of_type)
         between = _severity_range(tree, siblings, str(diagnosis.severity)) if alike else None
         return replace(diagnosis, level="type", severity=None, confidence=of_type, severity_range=between)
     if found:
-        shown = " and the ".join(PART_NAMES[part] for part in found)
-        return _stopped(replace(diagnosis, notes=[f"The fault orders point to the {shown}.", *notes]), "fault")
+        parts = " and the ".join(PART_NAMES[part] for part in found)
+        return _stopped(replace(diagnosis, notes=[f"The fault orders point to the {parts}.", *notes]), "fault")
     if diagnosis.finding:
         diagnosis = replace(diagnosis, notes=["No fault order stands out.", *notes])
     if not alike:
         return _stopped(diagnosis, "unlike")
-    faults = orders.types != orders.healthy
     faulty = not faults.all() and mean[faults].sum() >= CONFIDENT and faults[assessment.nearest].mean() >= 0.5
     return _stopped(diagnosis, "fault" if faulty else "uncertain")
 

@@ -1,5 +1,6 @@
 """What the order evidence of a recording's windows amounts to, in figures and in sentences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -12,8 +13,11 @@ from dctn_ext.training.orders.shafts import Shaft
 
 PART_NAMES = {"inner": "inner race", "outer": "outer race", "ball": "rolling element"}
 _LEADING = 0.75  # of the strongest part's strength; one fault leaves weaker lines at the other parts' orders too
-_PLAIN_FAULT = 1.6  # the score from which lines that are discounted, or fit no order, stand against "no fault"
+_PLAIN_FAULT = 1.6  # the score from which lines that are discounted stand against "no fault"
 _DEEP = 0.2  # and the depth of modulation
+_STRAY = 1.9  # the same for a single line, which has the whole spectrum's chances to arise
+_STRONGER = 0.8  # how much a line must exceed a fault's strength to cast doubt on it
+_IMPULSIVE = 5.0  # kurtosis
 _AT_TIMES = 0.1  # the share of the windows from which a fault that comes and goes is reported
 
 
@@ -87,6 +91,8 @@ def find_faults(evidence: Evidence, shaft: Shaft) -> Finding:
     found = [name for name in PARTS if parts[name].found]
     doubts = [] if found else _doubts(evidence, parts)
     notes = doubts + _blind_spots(shaft.geometry.orders, found)
+    if found:  # at a wrong speed, one fault's sidebands can fall on another's order
+        notes += _stray_line(evidence, strength.max() + _STRONGER, [parts[name].order for name in found])
     if not (speed_found := bool(np.median(evidence.harmonics) > LINE)) and not found:
         notes.append(f"No harmonics of the shaft were found near {shaft.rpm:g} rpm; check the speed.")
     rpm = shaft.rpm * float(np.median(evidence.speed)) if speed_found else shaft.rpm
@@ -103,13 +109,21 @@ def _doubts(evidence: Evidence, parts: dict[str, PartFinding]) -> list[str]:
                 f"Strong lines at order {part.order:.2f} may be the {PART_NAMES[name]}'s ({part.expected:.3f}) or a "
                 "harmonic of the shaft: they cannot be told apart here."
             )
-    strength, order = np.quantile(evidence.stray, 0.5, 0, method="nearest")
-    if not doubts and strength >= _PLAIN_FAULT + 0.3:
-        doubts.append(
-            f"A strong line at order {order:.2f} is neither a harmonic of the shaft nor the start of a fault's series; "
-            "check the speed and the geometry, and the machine's other bearings."
-        )
+    doubts = doubts or _stray_line(evidence, _STRAY)
+    if not doubts and (kurtosis := np.median(evidence.kurtosis)) >= _IMPULSIVE:
+        doubts.append(f"There are impacts (kurtosis {kurtosis:.0f}, against 3 for noise), but at no fault order.")
     return doubts
+
+
+def _stray_line(evidence: Evidence, least: float, explained: Sequence[float] = ()) -> list[str]:
+    """A sentence on the typical window's strongest line, if it reaches `least` and is no multiple of these orders."""
+    strength, order = evidence.stray[np.argsort(evidence.stray[:, 0])[len(evidence.stray) // 2]]
+    if strength < least or any(_is_whole(order / each) for each in explained):
+        return []
+    return [
+        f"A strong line at order {order:.2f} belongs neither to the shaft nor to a fault that was found; "
+        "check the speed and the geometry, and the machine's other bearings."
+    ]
 
 
 def _blind_spots(orders: dict[str, float], found: list[str]) -> list[str]:

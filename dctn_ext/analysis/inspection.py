@@ -1,5 +1,6 @@
 """A verdict on one recording from its fault orders alone, with no trained model."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,6 @@ from dctn_ext.training.runtime import pick_device
 from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 
 _TURNS = 64  # in a window: enough to tell a 6203's race orders from whole ones, and few enough for a speed that drifts
-_FEWEST_WINDOWS = 4  # with fewer, they overlap by half
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ class Inspection:
 
     @property
     def notes(self) -> list[str]:
-        return self.finding.notes
+        caveat = ["Some faults, of rolling elements above all, show at no order."] if self.type == "normal" else []
+        return self.finding.notes + caveat
 
     def to_json(self) -> dict[str, Any]:
         answer = {"type": self.type, "severity": None, "confidence": self.confidence, "verdict": self.verdict}
@@ -59,7 +60,8 @@ def inspect(
     window = samples if shaft.obstacle(window, recording.fs) else window
     if obstacle := shaft.obstacle(window, recording.fs):
         raise ValueError(f"{recording.source}: {obstacle}")
-    hop, target = window if samples >= _FEWEST_WINDOWS * window else window // 2, pick_device(device)
+    steps = math.ceil(samples / window) - 1  # the windows overlap as little as lets the last one end with the recording
+    hop, target = (samples - window) // steps if steps else window, pick_device(device)
     evidence = Evidence.joined(
         [
             read_orders(Windows([block]), recording.fs, [shaft] * len(block), target)

@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     def add(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
-    demo = add("demo", "train both models on simulated bearings, diagnose new ones and save a picture")
+    demo = add("demo", "train each model on simulated bearings, diagnose new ones and write a report")
     demo.add_argument("--out", type=Path, default="dctn-demo", metavar="DIR", help="folder (default: %(default)s)")
 
     train = add("train", "train a model on labelled recordings, and measure it on the last quarter of each")

@@ -132,9 +132,11 @@ class Predictor:
             len(checked),
         )
         evidence = read_orders(checked, self.fs, shafts, self.pipeline.device)
-        # At a wrong speed one part's order passes for another's, so an assumed speed must show in the window.
+        # At a wrong speed one part's order passes for another's. So for a new bearing a speed is assumed only where the
+        # machine has always run at it, and its harmonics show.
         shows = np.minimum(evidence.fundamental, evidence.harmonics) > LINE
-        read = everywhere if rpm is not None else (near.trust.max(1) > 0.5) | (near.alike & shows)
+        borne_out = (near.trust.max(1) > 0.5) | (near.alike & shows & self.orders.one_speed)
+        read = borne_out if rpm is None else everywhere
         probabilities, familiarity = self.orders.decide(network, near, evidence, read)
         answers = self.orders.answers(probabilities)
         return Assessment(probabilities, answers, familiarity, near.alike, nearest, read, evidence, shafts)

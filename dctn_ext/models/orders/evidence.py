@@ -30,6 +30,7 @@ class Evidence:
     Attributes:
         speed: (N,) the shaft's speed by its harmonics, as a multiple of the stated one.
         fundamental, harmonics: (N,) the log prominence of the line at that speed, and of its second best multiple.
+        kurtosis: (N,) as in `OrderSpectra`.
         stray: (N, 2) the strength and the order of the strongest line that is at no whole order.
         plain: (N, 3) the score of each fault order's harmonics.
         clear: (N, 3) the same after lines at whole orders are taken out.
@@ -43,6 +44,7 @@ class Evidence:
     speed: np.ndarray
     fundamental: np.ndarray
     harmonics: np.ndarray
+    kurtosis: np.ndarray
     stray: np.ndarray
     plain: np.ndarray
     clear: np.ndarray
@@ -100,7 +102,9 @@ def order_evidence(windows: Tensor, fs: float, rpm: float, orders: Mapping[str, 
         scores = plain_score, (score - penalty).amax((1, 2)), (strength - penalty).amax((1, 2)), sidebands
         depth = spectra.depths[rows, band, points[ratio, 0]]
         found.append(torch.stack([*scores, depth, comb[ratio, 0] / speed, centres[band]]))
-    return Evidence(*(each.double().cpu().numpy() for each in (*shaft, stray, *torch.stack(found, -1))))
+    return Evidence(
+        *(each.double().cpu().numpy() for each in (*shaft, spectra.kurtosis, stray, *torch.stack(found, -1)))
+    )
 
 
 def _fault_lines(orders: Mapping[str, float]) -> list[float]:

@@ -30,6 +30,7 @@ class OrderSpectra:
         signal: (N, P) prominences of the window itself.
         envelopes: (N, B + 1, P) prominences of its envelope in each band, and last of their mean.
         depths: (N, B + 1, P) those envelopes' amplitudes, as shares of their mean level.
+        kurtosis: (N,) of the whitened window: 3 for noise, and more for impacts of any rhythm.
         bands: The B bands' centres in cycles per sample.
         turns: Of the shaft in a window, by its stated speed. A step of the resolution is ``1 / turns`` orders.
     """
@@ -37,6 +38,7 @@ class OrderSpectra:
     signal: Tensor
     envelopes: Tensor
     depths: Tensor
+    kurtosis: Tensor
     bands: np.ndarray
     turns: float
 
@@ -54,15 +56,18 @@ def order_spectra(windows: Tensor, turns: float, highest: float) -> OrderSpectra
     # Four samples to the highest order's cycle keep what the averaging lets through from folding back onto it.
     width = min(length, 256 * math.ceil(4 * cycles / 256))
     scaled = scale_windows(windows, "standard")
-    envelopes = scalogram(_whitened(scaled), 1 / bands, _WAVELET, size=(count, width))
+    whitened = _whitened(scaled)
+    envelopes = scalogram(whitened, 1 / bands, _WAVELET, size=(count, width))
     envelopes = envelopes / envelopes.mean(-1, keepdim=True) - 1
     envelopes = torch.cat([envelopes, envelopes.mean(1, keepdim=True)], 1)
 
     points, span = math.ceil(PADDING * cycles) + 1, PADDING * max(_FLOOR_STEPS, round(2 * turns))
     signal, depths = _amplitudes(scaled, points), _amplitudes(envelopes, points)
-    return OrderSpectra(
-        _prominence(signal, span, _DYNAMIC_RANGE), _prominence(depths, span, _STEADY), depths, bands, turns
-    )
+    # A window's two ends do not meet, and whitening turns the jump into an impact, which is all that is left of a tone.
+    power = whitened.square()
+    kurtosis = power[:, length // 50 : -(length // 50)].square().mean(-1) / power.mean(-1).square()
+    prominences = _prominence(signal, span, _DYNAMIC_RANGE), _prominence(depths, span, _STEADY)
+    return OrderSpectra(*prominences, depths, kurtosis, bands, turns)
 
 
 def line_shape(steps: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from dctn_ext.models.orders.spectra import OrderSpectra
 SPEED_ERROR = 0.025  # how far the stated speed may be off, as a share
 SHAFT_HARMONICS = 12
 LINE = 1.2  # the log prominence that noise exceeds at one point in 2000
-_SHARED = 0.7  # the most that lines which a fault could have made add to a speed's score
+_ONE_LINE, _SHARED = 0.8, 0.7  # the most that one line adds to a speed's score, and all that a fault could have made
 _STATED = 0.15  # what a speed 1% from the stated one must gain
 _BIAS = 0.004  # orders: how far its neighbours may shift a line, however strong it is
 _HUM = (50.0, 60.0, 100.0, 120.0, 150.0, 180.0)  # Hz
@@ -49,7 +49,7 @@ def speed_scores(lines: Tensor, ratios: Tensor, turns: float, hertz: float, faul
     peaks, at = lines.max(2)
     voted = ratios[at]
     spread = torch.hypot(1 / (peaks.exp() * turns), peaks.new_tensor(_BIAS)) / whole
-    votes = (peaks - LINE).relu() * ((at > 0) & (at < len(ratios) - 1))
+    votes = (peaks - LINE).clamp(0, _ONE_LINE) * ((at > 0) & (at < len(ratios) - 1))
     hum = (voted[:, 0] * whole * hertz)[..., None] / ratios.new_tensor(_HUM) - 1
     votes[:, 0] *= (hum.abs() > _MAINS_DRIFT + spread[:, 0, :, None]).all(-1)
     shared = ((ratios.new_tensor(fault_lines)[:, None] / whole - 1).abs() < ratios[-1] - 1).any(0)

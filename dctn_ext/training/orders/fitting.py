@@ -35,13 +35,15 @@ def fit_order_model(
     rows, inputs = _with_fainter_faults(features, parts[truth])
     truth, groups, counts = truth[rows], groups[rows], _PER_BEARING / (sizes[groups] * np.bincount(rows))[rows]
     fitted = _regress(inputs, truth, counts, prior) / _temperature(inputs, truth, counts, prior, groups)
+    by_class = [features[targets == leaf].round(3) for leaf in range(len(tree))]
     return OrderModel(
         types,
         None if healthy is None else names.index(healthy),
         parts,
         fitted[:, :-1].reshape(len(names), *features.shape[1:]).round(4),
         fitted[:, -1].round(4),
-        np.stack([features[targets == leaf].max(0) for leaf in range(len(tree))]).round(3),
+        np.stack([own.min(0) for own in by_class]),
+        np.stack([own.max(0) for own in by_class]),
         [shafts[row] for row in kept_windows(targets)],
     )
 

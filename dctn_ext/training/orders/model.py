@@ -7,6 +7,7 @@ import numpy as np
 
 from dctn_ext.data.geometry import Geometry
 from dctn_ext.models.orders.evidence import SUPPORT, Evidence
+from dctn_ext.models.orders.speed import SPEED_ERROR
 from dctn_ext.training.known import Nearness
 from dctn_ext.training.orders.shafts import Shaft
 
@@ -14,10 +15,10 @@ from dctn_ext.training.orders.shafts import Shaft
 _NOISE = np.array([0.8, 0.9, 0.4])  # strength, plain, sidebands
 # What holds before any training: a part's features make its fault more probable than none, from `SUPPORT` on.
 PRIOR_WEIGHTS, PRIOR_BIAS = np.array([4.0, 2.0, 0.0]), -2.5
-_SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray above the most that training saw of them
+_SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray from the range that training saw
 _NEW_BEARING = 0.05  # the trust in a known class at which a new bearing is as likely
 _DOUBT = 0.02  # added to the network's probabilities, so that it cannot rule out the one class that the window is near
-_HEALTHY_ODDS = (0.25, 3.0)  # the limits on how far nearness to healthy spectra moves the odds of a new healthy bearing
+_HEALTHY_ODDS = (0.4, 3.0)  # the limits on how far its spectrum's nearness moves a new bearing's odds of being healthy
 _FOREIGN = 4.0  # logits are divided by this for another machine, unless the orders support a fault
 
 
@@ -40,7 +41,7 @@ class OrderModel:
         healthy: The number of the type that means no fault, if there is one.
         parts: (T, 3) whether each type is a fault of the inner race, the outer race and a rolling element.
         weights, biases: (T, 3, 3) and (T,), from `order_features` to the types' logits for a new bearing.
-        ceilings: (K, 3, 3) the most that each class showed of each feature.
+        least, most: (K, 3, 3) of each feature, among each class's training windows.
         shafts: The shaft behind each of the model's known spectra.
     """
 
@@ -49,22 +50,29 @@ class OrderModel:
     parts: np.ndarray
     weights: np.ndarray
     biases: np.ndarray
-    ceilings: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
     shafts: list[Shaft]
+
+    @property
+    def one_speed(self) -> bool:
+        """Whether all training speeds are what could be stated for the same one."""
+        speeds = [shaft.rpm for shaft in self.shafts]
+        return max(speeds) <= min(speeds) * (1 + 2 * SPEED_ERROR)
 
     def decide(
         self, network: np.ndarray, near: Nearness, evidence: Evidence, read: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The (N, K) probabilities of the classes, and the (N,) probability that the bearing is a known one.
 
-        A known bearing has a known spectrum, and shows no fault order that it did not show in training. For such a one
+        A known bearing has a known spectrum, and shows the fault orders that it showed in training. For such a one
         the `network`'s probabilities hold, and for a new one the orders decide the type.
 
         Args:
             read: (N,) whether the evidence was read at a speed that can be relied on.
         """
         features = order_features(evidence) * read[:, None, None]
-        excess = (features[:, None] - self.ceilings).clip(0) / _SCATTER
+        excess = (features[:, None] - features[:, None].clip(self.least, self.most)) / _SCATTER
         known = (network + _DOUBT * (1 - network)) * near.trust * np.exp(-(excess**2).sum((2, 3)))
         new = _NEW_BEARING * (1 - known.sum(1, keepdims=True)).clip(0)
 
@@ -89,9 +97,8 @@ class OrderModel:
         shift = np.zeros((len(distances), len(self.biases)))
         if self.healthy is not None and len(self.biases) > 1:
             sound, apart = self.types == self.healthy, distances + 1e-3
-            shift[:, self.healthy] = np.log(
-                np.clip((apart[:, ~sound].min(1) / apart[:, sound].min(1)) ** 4, *_HEALTHY_ODDS)
-            )
+            odds = (apart[:, ~sound].min(1) / apart[:, sound].min(1)) ** 4
+            shift[:, self.healthy] = np.log(odds.clip(*_HEALTHY_ODDS))
         return shift
 
     def to_json(self) -> dict[str, Any]:
@@ -109,4 +116,4 @@ class OrderModel:
         return cls(healthy=document["healthy"], shafts=[distinct[n] for n in document["shaft_numbers"]], **arrays)
 
 
-_ARRAYS = ("types", "parts", "weights", "biases", "ceilings")
+_ARRAYS = ("types", "parts", "weights", "biases", "least", "most")
