@@ -22,6 +22,7 @@ from dctn_ext.experiments.papers.dctn.peer_classifiers import PeerClassifier, an
 from dctn_ext.experiments.papers.dctn.readings import Reading, two_sided_cross_entropy
 from dctn_ext.experiments.papers.dctn.tree_network import Training, finetune, pretrain
 from dctn_ext.experiments.papers.dctn.trials import Trial, conditions, sides_of
+from dctn_ext.experiments.papers.study import Absent
 from dctn_ext.models import DCTNPipeline
 
 TREE = FaultTree({"normal": ["normal"], "inner": ["a", "b", "c"], "outer": ["d", "e"]})
@@ -87,6 +88,8 @@ def test_tasks_hold_out_each_severity_from_the_largest():
     result = {"truth": ["inner/10", "outer/10", "normal"], "answer": ["inner/2", "inner/5", "normal"]}
     assert type_accuracy(result, dataset, tasks[0].unseen) == 50
     assert accuracy(result) == pytest.approx(100 / 3)
+    with pytest.raises(Absent, match="two types"):
+        tasks_of(Dataset(dataset.examples[1:4]))
 
 
 def test_each_reading_has_its_own_loss():

@@ -36,7 +36,7 @@ def ratios(run: Run) -> None:
     table = [[name, *row, mean(row)] for name, row in [*rows.items(), *overall.items(), ("lowest run", lowest)]]
     run.table("table4_ratios", ["condition", *map(str, shares), "mean"], table, f"Table 4. {_ACCURACY}")
     if shares[1:]:
-        _plot(run, "Table 4's means.", shares, overall)
+        _plot(run, "Table 4's means over conditions and seeds.", shares, overall)
 
 
 def omega(run: Run) -> None:
@@ -49,8 +49,8 @@ def omega(run: Run) -> None:
         "above 0.5. Its text has figures for ω = 10 only."
     )
     rows = [[name, *row] for name, row in ours.items()] + [["10, paper (DIRG)", *_at(shares, published.C17)]]
-    run.table("fig8_omega", ["omega", *map(str, shares)], rows, f"Fig. 8. {_ACCURACY} ({condition})")
-    with run.page.figure("Fig. 8. The mean over seeds, and their range.") as figure:
+    run.table("fig8_omega", ["omega", *map(str, shares)], rows, f"Fig. 8. {_ACCURACY}; {condition}")
+    with run.page.figure("Fig. 8. Accuracy by ω: the mean over seeds, and their range.") as figure:
         axes = figure.subplots()
         for column, ratio in enumerate(shares):
             axes.plot(_OMEGAS, [row[column] for row in ours.values()], "o-", label=f"ratio {ratio}")
@@ -66,11 +66,11 @@ def comparisons(run: Run) -> None:
     ours = _means(answers)
     run.page.paragraph(
         "The paper finds DCTN ahead of the flat CNN, the networks ahead of SVM, KNN and ELM, and scalograms ahead of "
-        "time features. Its text has figures for DCTN only."
+        "time features. Its text has figures for DCTN only. TFD is its name for the scalogram."
     )
     rows = [[name, *row] for name, row in ours.items()] + [[f"{DCTN}, paper (DIRG)", *_at(shares, published.C17)]]
-    run.table("fig9_comparisons", ["approach", *map(str, shares)], rows, f"Fig. 9. {_ACCURACY} ({condition})")
-    _plot(run, "Fig. 9.", shares, ours)
+    run.table("fig9_comparisons", ["approach", *map(str, shares)], rows, f"Fig. 9. {_ACCURACY}; {condition}")
+    _plot(run, "Fig. 9. The same figures as curves.", shares, ours)
     chosen = [
         [name, ratio, str(results[0]["chosen"])] for (name, ratio), results in answers.items() if "chosen" in results[0]
     ]

@@ -35,6 +35,8 @@ def tasks_of(dataset: Dataset) -> list[Task]:
     severities = {fold.fold: fold.fold.removeprefix("severity ") for fold in folds}
     if ranks := severity_ranks(severities.values()):
         folds.sort(key=lambda fold: -ranks[severities[fold.fold]])
+    if len(dataset.tree) < 2:
+        raise Absent("finding the type of an unseen severity needs two types or more")
     tasks = []
     for fold in folds:
         if not holds_windows(dataset, fold.fold):
@@ -59,7 +61,7 @@ def cross_severity(run: Run) -> None:
     condition, dataset = last_condition(run.dataset)
     tasks = tasks_of(dataset)
     rows = [[number, ", ".join(task.training), ", ".join(task.unseen)] for number, task in enumerate(tasks, 1)]
-    run.table("table5_tasks", ["task", "trained on", "held out"], rows, f"Table 5. The tasks ({condition})")
+    run.table("table5_tasks", ["task", "trained on", "held out"], rows, f"Table 5. The tasks; {condition}")
     questions = {
         (name, task.fold): Question(dataset, task.fold, approach)
         for name, approach in APPROACHES.items()
@@ -85,7 +87,7 @@ def _by_task(run: Run, dataset: Dataset, answers: dict[str, Answered]) -> None:
         theirs = np.reshape(published.CROSS_SEVERITY[name], (3, 2)).mean(1).tolist()
         rows.append([name, *ours, mean(ours), mean(alarms) if alarms else None, *theirs, mean(theirs)])
     numbers = [f"task {number + 1}" for number in range(len(answers[DCTN]))]
-    header = ["approach", *numbers, "mean", "false alarms", *(f"paper's task {n}" for n in (1, 2, 3)), "paper's mean"]
+    header = ["approach", *numbers, "mean", "false alarms", *(f"paper {n}" for n in (1, 2, 3)), "paper mean"]
     caption = f"Table 6. {_TYPE_ACCURACY}, and of later healthy windows that are called faulty. The paper's are on DIRG"
     run.table("table6_tasks", header, rows, caption)
 

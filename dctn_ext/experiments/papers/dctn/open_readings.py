@@ -55,14 +55,14 @@ def compare_readings(run: Run) -> None:
         f"Each row changes one thing. A change matters if it moves the mean by more than {_ERRORS} standard errors of "
         f"the difference between seeds, and by {_POINTS:g} point at least. One seed cannot tell."
     )
-    caption = f"Accuracy in percent at a training ratio of {ratio}, split by time ({condition})"
+    caption = f"Accuracy in percent at a training ratio of {ratio}, split by time; {condition}"
     scores = {name: [accuracy(each) for each in found[name, ratio]] for name in _READINGS}
     _tabulate(run, "readings_by_time", caption, scores, published.C17[0])
     if tasks:
         answers = {name: [found[name, task.fold] for task in tasks] for name in _READINGS}
         by_type = [[_by_type(each, dataset) for each in results] for results in answers[_USUAL]]
         answers["the most probable type, not leaf"] = by_type
-        caption = f"Percent with the right type across severities, the mean of the tasks ({condition})"
+        caption = f"Percent with the right type across severities, the mean of the tasks; {condition}"
         scores = {name: _over_tasks(dataset, tasks, results) for name, results in answers.items()}
         _tabulate(run, "readings_by_severity", caption, scores, mean(published.CROSS_SEVERITY[DCTN]))
 
