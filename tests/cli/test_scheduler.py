@@ -1,4 +1,4 @@
-"""The commands on a Dask cluster, whose workers have another folder and another number of threads."""
+"""The commands on a Dask cluster, whose workers have another folder."""
 
 import os
 import signal
