@@ -139,10 +139,10 @@ def test_time_features_of_a_sine():
 
 
 def test_a_change_matters_beyond_the_seeds_spread():
-    assert matters([60, 62, 61], [50, 51, 49])
-    assert matters([60, 80, 40], [50, 51, 49]) is False
-    assert matters([100, 100], [99.9, 99.9]) is False
-    assert matters([100], [50]) is None
+    assert matters([60, 62, 61], [50, 51, 49]) == "yes"
+    assert matters([60, 80, 40], [50, 51, 49]) == "unclear"
+    assert matters([100, 100], [99.9, 99.9]) == "no"
+    assert matters([100], [50]) == "unclear"
 
 
 def test_the_published_tables_give_the_papers_means():

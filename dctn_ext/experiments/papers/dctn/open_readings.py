@@ -37,7 +37,7 @@ _READINGS = {
     "DCTNClassifier's power and band": Reading(power=DCTNClassifier().power, band=DCTNClassifier().band),
     "no tree (the flat CNN)": APPROACHES[FLAT],
 }
-_ERRORS, _POINTS = 3, 1.0  # a change matters beyond so many standard errors, and so many percentage points
+_ERRORS, _POINTS = 2, 1.0  # a change matters beyond so many standard errors, and so many percentage points
 
 
 def compare_readings(run: Run) -> None:
@@ -52,8 +52,8 @@ def compare_readings(run: Run) -> None:
     splits: list[float | str] = [ratio, *(task.fold for task in tasks)]
     found = measure(run, {(name, s): Question(dataset, s, each) for name, each in _READINGS.items() for s in splits})
     run.page.paragraph(
-        f"Each row changes one thing. A change matters if it moves the mean by more than {_ERRORS} standard errors of "
-        f"the difference between seeds, and by {_POINTS:g} point at least. One seed cannot tell."
+        f"Each row changes one thing. It does not matter if the mean moves by less than {_POINTS:g} point. It does if "
+        f"the move is also over {_ERRORS} standard errors, going by the spread of the seeds; else it is unclear."
     )
     caption = f"Accuracy in percent at a training ratio of {ratio}, split by time; {condition}"
     scores = {name: [accuracy(each) for each in found[name, ratio]] for name in _READINGS}
@@ -67,13 +67,14 @@ def compare_readings(run: Run) -> None:
         _tabulate(run, "readings_by_severity", caption, scores, mean(published.CROSS_SEVERITY[DCTN]))
 
 
-def matters(scores: Sequence[float], usual: Sequence[float]) -> bool | None:
-    """Whether two readings' percentages, one for each seed, differ by more than chance. None for a single seed."""
+def matters(scores: Sequence[float], usual: Sequence[float]) -> str:
+    """Whether two readings' percentages, one for each seed, differ: ``"yes"``, ``"no"`` or ``"unclear"``."""
+    if (change := abs(fmean(scores) - fmean(usual))) < _POINTS:
+        return "no"
     if len(scores) < 2:
-        return None
+        return "unclear"
     error = math.sqrt(variance(scores) / len(scores) + variance(usual) / len(usual))
-    change = abs(fmean(scores) - fmean(usual))
-    return change > _ERRORS * error and change >= _POINTS
+    return "yes" if change > _ERRORS * error else "unclear"
 
 
 def _by_type(result: Result, dataset: Dataset) -> Result:
@@ -93,7 +94,7 @@ def _over_tasks(dataset: Dataset, tasks: list[Task], answers: list[list[Result]]
 def _tabulate(run: Run, table: str, caption: str, scores: dict[str, list[float]], paper: float) -> None:
     rows: list[list[object]] = []
     for name, own in scores.items():
-        verdict = None if name == _USUAL else {True: "yes", False: "no", None: None}[matters(own, scores[_USUAL])]
+        verdict = None if name == _USUAL else matters(own, scores[_USUAL])
         change = None if name == _USUAL else round(mean(own) - mean(scores[_USUAL]), 2)
         rows.append([name, mean(own), round(min(own), 2), round(max(own), 2), change, verdict])
     rows.append(["paper (DIRG)", paper, None, None, None, None])
