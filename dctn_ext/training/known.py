@@ -19,8 +19,9 @@ _TOP = 0.8  # of Nyquist; above it lies the recorder's anti-aliasing filter
 _DYNAMIC_RANGE = 1e-8  # in power
 _PER_CLASS, _IN_ALL = 32, 2048  # spectra that are kept
 _OVERLAPPING = 8  # windows fewer places apart than this may share samples
-_OWN_SHARE = 0.3  # of the way to the nearest other class, a spectrum is still the same bearing's
-_FADE = 0.4  # radii further out, trust has fallen to a half
+_MARGIN = 1.2  # on the distance within which nine in ten of a class's spectra have a neighbour
+_OWN_SHARE = 0.3  # of the way to the nearest other class, a spectrum is still similar
+_FADE = 0.4  # radii further out, sameness has fallen to a half
 _MACHINE = (3.0, 5.0)  # dB: the least and the most that a machine's bearings are allowed to differ
 _AT_ONCE = 1 << 19  # samples
 
@@ -32,13 +33,15 @@ class Nearness:
     Attributes:
         distances: (N, K) to each class's nearest spectrum, as the root mean square over the bands, in dB.
         nearest: (N,) which kept spectrum is the nearest of all.
-        trust: (N, K) 1 where the window is as near as that class's own, falling to 0.
+        same: (N, K) 1 where the window is as near as that class's own, falling to 0.
+        similar: (N, K) the same, but reaching further where no other class is near: to another load, say.
         alike: (N,) whether the window could come from the same machine.
     """
 
     distances: np.ndarray
     nearest: np.ndarray
-    trust: np.ndarray
+    same: np.ndarray
+    similar: np.ndarray
     alike: np.ndarray
 
 
@@ -47,7 +50,7 @@ class KnownSpectra:
     """The (E, B) `band_levels` of some training windows, sorted by their (E,) `leaves`, which number the classes.
 
     Attributes:
-        radii: (K,) how far each class's own windows lie from them, in dB.
+        radii: (2, K) how far from them a window is the `same` as each class, and `similar` to it, in dB.
         machine: How far the same machine's windows may lie from the nearest.
     """
 
@@ -76,20 +79,23 @@ class KnownSpectra:
         other_class, other_bearing = nearest(~same, 0.5), nearest(same & (owners[:, None] != owners), 0.9)
         machine = max(float(np.clip(1.25 * np.median(other_class), *_MACHINE)), 1.5 * float(np.median(scatter)))
         # Where a class's bearings are nearer to each other than to any other class, it reaches new bearings too.
-        radii = np.max(
-            [1.1 * scatter, _OWN_SHARE * other_class, np.where(other_bearing < other_class, other_bearing, 0)], 0
-        )
+        own = np.maximum(_MARGIN * scatter, np.where(other_bearing < other_class, other_bearing, 0))
+        radii = np.stack([own, np.maximum(own, _OWN_SHARE * other_class)])
         return cls(levels, leaves, radii.clip(0.1, machine).round(2), round(machine, 2))
 
     def compare(self, windows: Windows) -> Nearness:
-        distances = _distances(band_levels(windows), self.levels)
+        levels = band_levels(windows)
+        distances = _distances(levels, self.levels)
         by_class = np.minimum.reduceat(distances, self._starts, 1)
-        trust = 1 / (1 + ((by_class / self.radii - 1).clip(0) / _FADE) ** 4)
-        return Nearness(by_class, distances.argmin(1), trust, by_class.min(1) <= self.machine)
+        same, similar = 1 / (1 + ((by_class / self.radii[:, None] - 1).clip(0) / _FADE) ** 4)
+        # White noise has levels of 0, and a machine whose spectra are nearly flat must not claim it.
+        within = np.minimum(self.machine, levels.std(1))
+        alike = (same.max(1) > 0.5) | (by_class.min(1) <= within)
+        return Nearness(by_class, distances.argmin(1), same, similar, alike)
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        return np.searchsorted(self.leaves, np.arange(len(self.radii)))
+        return np.searchsorted(self.leaves, np.arange(self.radii.shape[1]))
 
     def to_json(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("levels", "leaves", "radii")}

@@ -123,7 +123,7 @@ class Predictor:
         near = self.known.compare(checked)
         nearest = near.distances.argmin(1)
         if self.orders is None or self.fs is None:
-            return Assessment(network, best, (network * near.trust).sum(1), near.alike, nearest, ~everywhere)
+            return Assessment(network, best, (network * near.similar).sum(1), near.alike, nearest, ~everywhere)
 
         assumed = [self.orders.shafts[number] for number in near.nearest]
         shafts = shafts_of(
@@ -135,7 +135,7 @@ class Predictor:
         # At a wrong speed one part's order passes for another's. So for a new bearing a speed is assumed only where the
         # machine has always run at it, and its harmonics show.
         shows = np.minimum(evidence.fundamental, evidence.harmonics) > LINE
-        borne_out = (near.trust.max(1) > 0.5) | (near.alike & shows & self.orders.one_speed)
+        borne_out = (near.similar.max(1) > 0.5) | (near.alike & shows & self.orders.one_speed)
         read = borne_out if rpm is None else everywhere
         probabilities, familiarity = self.orders.decide(network, near, evidence, read)
         answers = self.orders.answers(probabilities)

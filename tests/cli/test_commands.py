@@ -169,6 +169,22 @@ def test_evaluate(dctn, split):
     assert "says nothing about another" in result.err
 
 
+def test_the_default_model_follows_from_what_is_known(dctn, tmp_path):
+    train = "train", ".", "--out", tmp_path / "model", "--json"
+    (report,) = dctn(*train, "--rpm", 1800, "--geometry", 6205).objects
+    assert (report["model"], report["accuracy"]) == ("orders", 1)
+    assert "severity 014" in dctn("diagnose", tmp_path / "model", "outer.npy", "--fs", 12000).out
+
+    refused = dctn(*train, "--model", "orders", "--rpm", 1800)
+    assert (refused.status, refused.out) == (2, "")
+    assert "has no geometry; give --geometry" in refused.err
+
+
+def test_evaluate_with_added_noise(dctn):
+    (report,) = dctn("evaluate", *TRAIN[1:], "--split", "time", "--snr", 30, -20, "--json").objects
+    assert report["snr"]["30"]["accuracy"] == 1 > report["snr"]["-20"]["accuracy"]
+
+
 def test_clipping_is_reported(dctn, tmp_path):
     signal = np.load("inner.npy")
     np.save(path := tmp_path / "clipped.npy", signal.clip(*np.quantile(signal, [0.01, 0.99])))

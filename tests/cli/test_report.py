@@ -115,7 +115,7 @@ def test_inspect_prints_and_reports_its_evidence_past_a_bad_file(dctn, opened, r
     command = ["inspect", NAME, short, "normal.npy", *FACTS, "--rpm", 1830]
     result = dctn(*command, "--report", report)
     lines = result.out.splitlines()
-    assert (result.status, len(lines), "6 turns of the shaft" in result.err) == (2, 8, True)
+    assert (result.status, len(lines), "6 turns of the shaft" in result.err) == (2, 9, True)
     assert re.fullmatch(rf"{re.escape(NAME)}: inner race fault, confidence \S+ \((179\d|180\d) rpm by .*", lines[0])
     assert re.fullmatch(r"  inner race +order +5.415 +strength \S+ +found at 162.\d Hz", lines[1])
     assert lines[4].startswith("normal.npy: no fault found")

@@ -9,7 +9,7 @@ from dctn_ext.data import simulate_bearing
 @pytest.fixture
 def frozen():
     """The path of a fully trained model of a kind."""
-    return lambda kind: max((Path(__file__).parents[1] / "frozen").glob(f"{kind}-*.safetensors"))
+    return lambda kind: min((Path(__file__).parents[1] / "frozen").glob(f"{kind}-*.safetensors"))
 
 
 @pytest.fixture

@@ -60,6 +60,11 @@ def test_a_full_disk_leaves_nothing(frozen, refused, monkeypatch):
     assert "No space" in refused(frozen("elcnn"), "model.onnx")
 
 
+@pytest.mark.parametrize("name", ["model.onnx", "model.h"])
+def test_an_order_model_is_not_exported_as_its_network(frozen, refused, name):
+    assert "order evidence cannot be exported" in refused(frozen("orders"), name)
+
+
 def test_what_is_missing_is_named(frozen, refused, monkeypatch):
     monkeypatch.setattr("dctn_ext.export.plan.kernels", lambda _: None)
     assert "compiled kernels" in refused(frozen("dctn"), "model.onnx")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dctn_ext import load_model
-from dctn_ext.models import PIPELINES
+from dctn_ext.training.catalogue import ESTIMATORS
 
 MODELS = sorted(Path(__file__).parent.glob("*.safetensors"))
 
@@ -23,4 +23,12 @@ def test_it_predicts_what_it_did(path, device):
 
 
 def test_every_kind_has_one():
-    assert {load_model(path).kind for path in MODELS} == set(PIPELINES)
+    assert {load_model(path).kind for path in MODELS} == set(ESTIMATORS)
+
+
+@pytest.mark.parametrize("path", [path for path in MODELS if not path.stem.endswith("-1")], ids=lambda path: path.stem)
+def test_its_known_spectra_still_tell_a_bearing_from_a_tone(path):
+    predictor = load_model(path).predictor_
+    with np.load(path.with_suffix(".npz")) as recorded:
+        windows = np.stack([recorded["windows"][2], np.sin(np.arange(predictor.window))])
+    assert predictor.assess(windows).alike.tolist() == [True, False]

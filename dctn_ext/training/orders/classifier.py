@@ -21,6 +21,8 @@ from dctn_ext.training.runtime import pick_device
 from dctn_ext.training.targets import encode_labels
 from dctn_ext.training.windows import Windows, WindowsLike, as_windows
 
+_SHORTEST_PIECE, _MOST_PIECES = 2048, 8
+
 
 class OrderClassifier(ELCNNClassifier):
     """Fault orders for the type of a bearing that was never seen, and ELCNN for those that were. See docs/orders.md.
@@ -99,9 +101,10 @@ class OrderClassifier(ELCNNClassifier):
         orders = fit_order_model(tree, evidence, targets, numbers, shafts)
 
         parameters = {name: value for name, value in self.get_params().items() if name not in ("rpm", "geometry")}
-        network = ELCNNClassifier(**parameters).fit(windows, y, checkpoints=checkpoints)
+        network = ELCNNClassifier(**parameters).fit(*_in_pieces(windows, column_or_1d(y)), checkpoints=checkpoints)
         known = KnownSpectra.learn(windows, targets, numbers)
-        self.predictor_, self.loss_curve_ = replace(network.predictor_, known=known, orders=orders), network.loss_curve_
+        self.predictor_ = replace(network.predictor_, window=windows.length, known=known, orders=orders)
+        self.loss_curve_ = network.loss_curve_
         return self
 
     def predict_proba(
@@ -124,3 +127,11 @@ class OrderClassifier(ELCNNClassifier):
 
     def _shaft(self, rpm: ArrayLike | None, geometry: Geometries | None) -> tuple[ArrayLike | None, Geometries | None]:
         return self.rpm if rpm is None else rpm, self.geometry if geometry is None else geometry
+
+
+def _in_pieces(windows: Windows, labels: np.ndarray) -> tuple[Windows, np.ndarray]:
+    """ELCNN's features are means over time, so it can learn from pieces, which vary more than whole windows do."""
+    count = int(np.clip(windows.length // _SHORTEST_PIECE, 1, _MOST_PIECES))
+    length = windows.length // count
+    pieces = [part[:, start : start + length] for start in length * np.arange(count) for part in windows.parts]
+    return Windows(pieces), np.tile(labels, count)

@@ -57,7 +57,7 @@ def _parts(name: str, strengths: np.ndarray) -> np.ndarray:
 
 
 def _with_fainter_faults(features: np.ndarray, own_parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of inputs for each window, and for its fault as it would show if it were smaller; and their windows' numbers.
+    """Inputs for each window, and for its fault as a smaller one would show: each one's window number, and its row.
 
     Without them the line between sound and faulty would lie halfway up to the faults that training happens to hold.
     """

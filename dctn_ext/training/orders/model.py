@@ -16,7 +16,7 @@ _NOISE = np.array([0.8, 0.9, 0.4])  # strength, plain, sidebands
 # What holds before any training: a part's features make its fault more probable than none, from `SUPPORT` on.
 PRIOR_WEIGHTS, PRIOR_BIAS = np.array([4.0, 2.0, 0.0]), -2.5
 _SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray from the range that training saw
-_NEW_BEARING = 0.05  # the trust in a known class at which a new bearing is as likely
+_NEW_BEARING = 0.05  # the similarity to a known class at which a new bearing is as likely
 _DOUBT = 0.02  # added to the network's probabilities, so that it cannot rule out the one class that the window is near
 _HEALTHY_ODDS = (0.4, 3.0)  # the limits on how far its spectrum's nearness moves a new bearing's odds of being healthy
 _FOREIGN = 4.0  # logits are divided by this for another machine, unless the orders support a fault
@@ -73,18 +73,19 @@ class OrderModel:
         """
         features = order_features(evidence) * read[:, None, None]
         excess = (features[:, None] - features[:, None].clip(self.least, self.most)) / _SCATTER
-        known = (network + _DOUBT * (1 - network)) * near.trust * np.exp(-(excess**2).sum((2, 3)))
-        new = _NEW_BEARING * (1 - known.sum(1, keepdims=True)).clip(0)
+        chosen = network + _DOUBT * (1 - network)
+        similar, same = chosen * np.exp(-(excess**2).sum((2, 3))) * np.stack([near.similar, near.same])
+        new = _NEW_BEARING * (1 - similar.sum(1, keepdims=True)).clip(0)
+        total, siblings = similar.sum(1, keepdims=True) + new, self.types[:, None] == self.types
 
         logits = np.einsum("npf,tpf->nt", features, self.weights) + self.biases + self._healthy_shift(near.distances)
         foreign = ~near.alike & (evidence.strength.max(1) < SUPPORT)
-        types = softmax(logits * read[:, None] / np.where(foreign, _FOREIGN, 1)[:, None])
-        # The network's choice among a type's severities is a hint at most, for a bearing that it has not seen.
-        siblings = self.types[:, None] == self.types
-        floored = network + np.finfo(np.float32).tiny
-        severities = (floored / (floored @ siblings) + 1 / siblings.sum(0)) / 2
-        odds = known + new * types[:, self.types] * severities
-        return odds / odds.sum(1, keepdims=True), known.sum(1) / odds.sum(1)
+        by_orders = softmax(logits * read[:, None] / np.where(foreign, _FOREIGN, 1)[:, None])
+        # What is not a known bearing's goes to its type. The network's choice of severity is then a hint at most.
+        of_type = (similar - same) @ siblings + new * by_orders[:, self.types]
+        leaning = chosen * near.similar
+        hint = (leaning / (leaning @ siblings) + 1 / siblings.sum(0)) / 2
+        return (same + of_type * hint) / total, same.sum(1) / total[:, 0]
 
     def answers(self, probabilities: np.ndarray) -> np.ndarray:
         """For each row of (N, K), the most probable class of the most probable type."""

@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from dctn_ext import OrderClassifier, fit_together, load_model
+from dctn_ext.analysis.diagnosis import diagnose
+from dctn_ext.data import Dataset, Recording, split_by_time
+from dctn_ext.data.geometry import BEARINGS
+from dctn_ext.experiments.evaluation import evaluate
+from dctn_ext.experiments.holdout import train_and_measure, training_windows
+from tests.orders.machines import FS, bearing, elsewhere, noise, rig, tone
+
+
+def trained(dataset, model="orders"):
+    return train_and_measure(dataset, split_by_time(dataset.examples), model, verbose=False)
+
+
+@pytest.fixture(scope="module")
+def outcome():
+    return trained(rig(sizes=(0.4, 1.6)))
+
+
+@pytest.fixture(scope="module")
+def windows():
+    examples = rig(sizes=(0.4, 1.6), seconds=2).examples
+    windows, owners = training_windows(examples, FS // 2, FS)
+    return np.concatenate(windows.parts)[::3], np.array([owner.label for owner in owners])[::3]
+
+
+def test_known_bearings_get_their_severity(outcome):
+    assert (outcome.accuracy, outcome.confident_accuracy, outcome.answered) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+@pytest.mark.parametrize("rpm", [None, 1830])
+def test_a_new_size_gets_its_type_and_a_range(outcome, fault, rpm):
+    diagnosis = diagnose(outcome.predictor, bearing(fault, 0.8, seed=50), rpm)
+    assert (diagnosis.type, diagnosis.severity, diagnosis.confident) == (fault, None, True)
+    assert diagnosis.severity_range in [("0.4mm", None), (None, "1.6mm")]
+    assert diagnosis.verdict.startswith(f"{fault} race, severity uncertain")
+
+
+def test_a_part_that_training_lacks_is_a_fault_of_uncertain_type(outcome):
+    diagnosis = diagnose(outcome.predictor, bearing("ball", seed=50), 1800)
+    assert (diagnosis.verdict, diagnosis.type, diagnosis.confidence) == ("fault, type uncertain", None, 0)
+    assert "point to the rolling element" in diagnosis.notes[0]
+
+
+@pytest.mark.parametrize("model", ["orders", "elcnn"])
+def test_what_is_unlike_the_training_data_is_said_to_be(outcome, model):
+    predictor = outcome.predictor if model == "orders" else trained(rig(sizes=(0.4, 1.6)), model).predictor
+    for recording in noise(), tone(107.5), tone(2800), elsewhere(bearing()):
+        diagnosis = diagnose(predictor, recording, 1800)
+        assert (diagnosis.verdict, diagnosis.type, diagnosis.confidence) == ("unlike the training data", None, 0)
+        assert max(p for leaf, p in diagnosis.probabilities.items() if leaf != "normal") < 0.5
+
+
+def test_another_machine_gets_the_fault_that_its_orders_support(outcome):
+    recording = elsewhere(bearing("outer", rpm=1100, geometry=BEARINGS["6207"]))
+    diagnosis = diagnose(outcome.predictor, recording, 1100, "6207")
+    assert (diagnosis.verdict, diagnosis.confident) == ("outer race, severity uncertain", True)
+
+
+def test_a_speed_that_is_not_borne_out_is_not_assumed(outcome):
+    # At two thirds of the speed, the inner race strikes where the outer race does at the full one.
+    diagnosis = diagnose(outcome.predictor, bearing("inner", 0.8, rpm=1195, seed=50))
+    assert diagnosis.type is None
+    assert "Give the speed" in diagnosis.notes[0]
+
+
+def test_a_fault_that_starts_partway_is_named(outcome):
+    sound, faulty = (example.recording.signal for example in rig(sizes=(0.4, 1.6)).examples[:2])
+    diagnosis = diagnose(outcome.predictor, Recording(np.concatenate([sound[: 2 * FS], faulty]), FS))
+    assert (diagnosis.type, diagnosis.confident) == ("inner", False)
+    assert "changes over time: 71% of the windows" in diagnosis.notes[0]
+
+
+@pytest.mark.parametrize(("split", "speeds"), [("severity", (1800,)), ("condition", (1200, 2100))])
+def test_it_is_the_default_and_carries_to_new_sizes_and_speeds(split, speeds):
+    result = evaluate(rig(speeds=speeds, seconds=4), split, snrs=[-20], verbose=False)
+    assert (result.model, result.false_alarms) == ("orders", 0)
+    assert min(result.type_accuracy, result.confident_accuracy) >= 0.95
+    drowned = result.by_noise()[-20]
+    assert drowned.answered < 0.1 < result.answered
+
+
+def test_types_in_any_language_are_matched_to_their_orders():
+    names = {"normal": "heil", "inner": "Innenring", "outer": "Außenring"}
+    dataset = Dataset([replace(example, type=names[example.type]) for example in rig(sizes=(0.4, 1.6)).examples])
+    diagnosis = diagnose(trained(dataset).predictor, bearing("outer", 0.8, seed=50), 1800)
+    assert (diagnosis.type, diagnosis.confident) == ("Außenring", True)
+
+
+def test_as_an_estimator(windows, tmp_path, device):
+    X, y = windows
+    model = OrderClassifier(fs=FS, rpm=1800, geometry="6205", epochs=200, verbose=False, device=device)
+    assert cross_val_score(model, X, y, cv=2, error_score="raise").min() > 0.9
+    model.fit(X, y).save(tmp_path / "model")
+    loaded = load_model(tmp_path / "model", device)
+    assert type(loaded) is OrderClassifier
+    np.testing.assert_array_equal(loaded.predict_proba(X, rpm=1800), model.predict_proba(X))
+    np.testing.assert_allclose(model.predict_proba(X).sum(1), 1)
+    assert model.predict_proba(X[:0]).shape == (0, 5)
+
+
+def test_each_window_may_have_its_own_speed(windows):
+    X, y = windows
+    model = OrderClassifier(fs=FS, geometry="6205", epochs=20, verbose=False).fit(X, y, rpm=1800)
+    new = np.stack([bearing("outer", 0.8, rpm=rpm, seconds=0.5, seed=50).signal for rpm in (1200, 2400, 1200)])
+    together = model.predict_proba(new, rpm=[1200, 2400, 1200])
+    np.testing.assert_allclose(together[1], model.predict_proba(new[1:2], rpm=2400)[0], atol=1e-4)
+    assert all(label.startswith("outer") for label in model.predict(new, rpm=[1200, 2400, 1200]))
+
+
+@pytest.mark.parametrize(
+    ("facts", "message"),
+    [
+        ({"rpm": None}, "need fs, rpm and geometry"),
+        ({"rpm": [1800, 1800]}, "one for each of the 42 windows"),
+        ({"rpm": 100}, "need 3.6 s"),
+        ({"rpm": np.nan}, "positive speed"),
+        ({"rpm": 1800, "geometry": "6299"}, "neither one of"),
+        ({"rpm": 1800, "bearings": [1]}, "42 windows but 1 bearings"),
+    ],
+)
+def test_bad_facts_are_named(windows, facts, message):
+    with pytest.raises(ValueError, match=message):
+        OrderClassifier(fs=FS, geometry="6205").fit(*windows, **facts)
+
+
+def test_it_is_never_fitted_without_its_orders(windows):
+    model = OrderClassifier(fs=FS, rpm=1800, geometry="6205")
+    with pytest.raises(ValueError, match="call fit on each"):
+        fit_together([model, clone(model)], [windows] * 2)
