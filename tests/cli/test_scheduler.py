@@ -30,7 +30,7 @@ def _rig(scheduler, tmp_path, monkeypatch):
     Path("manifest.csv").write_text(
         "\n".join(["file,type,severity,fs", *(f"{each}.npy,{each},,12000" for each in FAULTS)])
     )
-    monkeypatch.setitem(grids.GRIDS, "quick", grids.GRIDS["quick"]._replace(repeats=2, steps=2, ratios=(0.5,)))
+    monkeypatch.setitem(grids.GRIDS, "quick", grids.GRIDS["quick"]._replace(repeats=2, table_steps=2, ratios=(0.5,)))
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
     yield
@@ -41,11 +41,10 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("repeats", [1, 3])
-def test_evaluate(dctn, scheduler, repeats):
-    serial = dctn(*EVALUATE, "--repeats", repeats)
-    assert len(serial.objects[0]["seeds"]) == repeats
-    assert dctn(*EVALUATE, "--repeats", repeats, "--scheduler", scheduler)[:2] == (0, serial.out)
+def test_evaluate(dctn, scheduler):
+    serial = dctn(*EVALUATE, "--jobs", 1)
+    assert len(serial.objects[0]["folds"]) > 1
+    assert dctn(*EVALUATE, "--scheduler", scheduler)[:2] == (0, serial.out)
 
 
 def test_diagnose(dctn, scheduler):
