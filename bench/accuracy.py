@@ -27,7 +27,7 @@ def peer_scores(dataset: Dataset, split: str, name: str, snrs: Sequence[float] =
     for fold in folds:
         features, classifier = PEERS[name](seed)
         windows, owners = training_windows(fold.training, window, fs)
-        classifier.fit(features(np.concatenate(windows.parts), fs, owners), [owner.type for owner in owners])
+        classifier.fit(features(np.concatenate(windows.parts), fs, owners), np.array([owner.type for owner in owners]))
         for example in fold.held_out:
             held_out = example.recording.windows(window, hop=window // 2, fs=fs)
             for snr, said in zip((None, *snrs), answers, strict=True):

@@ -13,6 +13,7 @@ from dctn_ext.data.labels import severity_ranks, type_and_severity, types_of
 from dctn_ext.models.orders.evidence import PARTS
 from dctn_ext.ops import FaultTree
 from dctn_ext.training.orders.model import OrderModel
+from dctn_ext.training.orders.shafts import Shaft, as_geometry
 from dctn_ext.training.predictor import Assessment, Predictor
 
 Level = Literal["class", "type", "fault", "uncertain", "unlike"]
@@ -91,6 +92,12 @@ def diagnose(
 
     An order model uses the speed and the geometry. Without them it tries those of its training data.
     """
+    if predictor.orders and rpm is not None:
+        shaft = Shaft(rpm, as_geometry(geometry or predictor.orders.shafts[0].geometry))
+        if obstacle := shaft.obstacle(predictor.window, model_rate(predictor)):
+            raise ValueError(
+                f"{recording.source}: with this model, {obstacle}; dctn inspect reads a recording as it is"
+            )
     blocks = recording.window_blocks(predictor.window, fs=model_rate(predictor))
     diagnosis = judge(predictor, Assessment.joined([predictor.assess(block, rpm, geometry) for block in blocks]))
     if rpm is None and diagnosis.finding and diagnosis.level != "class":

@@ -71,6 +71,11 @@ def test_a_speed_that_is_not_borne_out_is_not_assumed(outcome):
     assert "Give the speed" in diagnosis.notes[0]
 
 
+def test_a_shaft_too_slow_for_the_models_window_is_refused_with_the_way_out(outcome):
+    with pytest.raises(ValueError, match=r"simulated normal bearing: .* need 1.8 s, .* dctn inspect"):
+        diagnose(outcome.predictor, bearing(), 200)
+
+
 def test_a_fault_that_starts_partway_is_named(outcome):
     sound, faulty = (example.recording.signal for example in rig(sizes=(0.4, 1.6)).examples[:2])
     diagnosis = diagnose(outcome.predictor, Recording(np.concatenate([sound[: 2 * FS], faulty]), FS))

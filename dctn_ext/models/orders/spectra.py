@@ -55,14 +55,14 @@ def order_spectra(windows: Tensor, turns: float, highest: float) -> OrderSpectra
     bands = _TOP_BAND * 2 ** (-np.arange(count) / 2)
     # Four samples to the highest order's cycle keep what the averaging lets through from folding back onto it.
     width = min(length, 256 * math.ceil(4 * cycles / 256))
-    scaled = scale_windows(windows, "standard")
-    whitened = _whitened(scaled)
+    spectrum = torch.fft.rfft(scale_windows(windows, "standard"))
+    low, whitened = torch.fft.irfft(spectrum, width) * (width / length), torch.fft.irfft(_whitened(spectrum), length)
     envelopes = scalogram(whitened, 1 / bands, _WAVELET, size=(count, width))
     envelopes = envelopes / envelopes.mean(-1, keepdim=True) - 1
     envelopes = torch.cat([envelopes, envelopes.mean(1, keepdim=True)], 1)
 
     points, span = math.ceil(PADDING * cycles) + 1, PADDING * max(_FLOOR_STEPS, round(2 * turns))
-    signal, depths = _amplitudes(scaled, points), _amplitudes(envelopes, points)
+    signal, depths = _amplitudes(low, points), _amplitudes(envelopes, points)
     # A window's two ends do not meet, and whitening turns the jump into an impact, which is all that is left of a tone.
     power = whitened.square()
     kurtosis = power[:, length // 50 : -(length // 50)].square().mean(-1) / power.mean(-1).square()
@@ -76,13 +76,12 @@ def line_shape(steps: Tensor) -> Tensor:
     return torch.where(steps < 1, lobe, 1 / (4 * steps**2 - 1))
 
 
-def _whitened(windows: Tensor) -> Tensor:
-    """The windows with a flat spectrum, so that a weak band counts as much as a loud one."""
-    spectrum = torch.fft.rfft(windows)
+def _whitened(spectrum: Tensor) -> Tensor:
+    """A complex spectrum made flat, so that a weak band counts as much as a loud one."""
     power = spectrum.real.square() + spectrum.imag.square()
     floor = _running_median(power, max(_FLOOR_STEPS, power.shape[-1] // _WHITENING_BLOCKS))
     floor = floor + _DYNAMIC_RANGE**2 * power.mean(-1, keepdim=True)
-    return torch.fft.irfft(spectrum * torch.maximum(floor, power / _TONE**2).rsqrt(), windows.shape[-1])
+    return spectrum * torch.maximum(floor, power / _TONE**2).rsqrt()
 
 
 def _amplitudes(signals: Tensor, points: int) -> Tensor:
