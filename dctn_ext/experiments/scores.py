@@ -88,11 +88,11 @@ class Scores:
     @property
     def accuracy(self) -> float | None:
         """The share of windows whose forced answer has the right type and severity."""
-        return _share([answer.truth == answer.forced for answer in self._scored])
+        return self._share_right(str)
 
     @property
     def type_accuracy(self) -> float | None:
-        return _share(list(map(self._right_type, self._scored)))
+        return self._share_right(self.type_of.__getitem__)
 
     @property
     def false_alarms(self) -> float | None:
@@ -133,6 +133,10 @@ class Scores:
     @property
     def _scored(self) -> list[Answer]:
         return [answer for answer in self.answers if self.type_of[answer.truth] not in self.by_time]
+
+    def _share_right(self, node_of: Callable[[str], str]) -> float | None:
+        counts = Counter((answer.truth, answer.forced) for answer in self._scored)
+        return share_right(counts, node_of) if counts else None
 
     def _right_type(self, answer: Answer) -> bool:
         return self.type_of[answer.truth] == self.type_of[answer.forced]
