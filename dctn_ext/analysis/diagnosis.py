@@ -99,11 +99,20 @@ def diagnose(
                 f"{recording.source}: with this model, {obstacle}; dctn inspect reads a recording as it is"
             )
     blocks = recording.window_blocks(predictor.window, fs=model_rate(predictor))
-    diagnosis = judge(predictor, Assessment.joined([predictor.assess(block, rpm, geometry) for block in blocks]))
-    if rpm is None and diagnosis.finding and diagnosis.level != "class":
-        note = f"No speed was given, so {diagnosis.finding.rpm:.0f} rpm was assumed, as in training."
-        return replace(diagnosis, notes=[*diagnosis.notes, note])
-    return diagnosis
+    assessment = Assessment.joined([predictor.assess(block, rpm, geometry) for block in blocks])
+    diagnosis = judge(predictor, assessment)
+    if predictor.orders is None or (diagnosis.level == "class" and assessment.familiarity.mean() >= CONFIDENT):
+        return diagnosis
+    if diagnosis.finding is None:
+        missing = ["speed"] * (rpm is None) + ["geometry"] * (geometry is None and not predictor.orders.one_geometry)
+        advice = f"Give the {' and the '.join(missing)}, so that the fault orders can be read."
+        return replace(diagnosis, notes=[advice, *diagnosis.notes])
+    notes = list(diagnosis.notes)
+    if rpm is None:
+        notes.append(f"No speed was given, so {diagnosis.finding.rpm:.0f} rpm was assumed, as in training.")
+    if geometry is None and not (predictor.orders.one_geometry and assessment.alike.mean() >= 0.5):
+        notes.append("No geometry was given, so that of the nearest training recording was assumed.")
+    return replace(diagnosis, notes=notes)
 
 
 def model_rate(predictor: Predictor) -> float:
@@ -154,7 +163,7 @@ def _by_orders(tree: FaultTree, orders: OrderModel, assessment: Assessment) -> D
         diagnosis, found, doubts = replace(diagnosis, finding=finding), finding.found, finding.doubts
     if familiarity >= CONFIDENT and mean[leaf] >= CONFIDENT:
         return diagnosis
-    notes = diagnosis.finding.notes if diagnosis.finding else ["Give the speed, so that the fault orders can be read."]
+    notes = diagnosis.finding.notes if diagnosis.finding else []
     if (agree := (orders.types[assessment.answers] == kind).mean()) < CONFIDENT and familiarity >= CONFIDENT:
         notes = [*notes, f"The answer changes over time: {agree:.0%} of the windows give {diagnosis.type}."]
     diagnosis = replace(diagnosis, notes=notes)

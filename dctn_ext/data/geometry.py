@@ -2,10 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 _MOST_ELEMENTS = 200
 _FULLEST, _EMPTIEST = 1.02, 0.2  # the share of the pitch circle that the elements may take
+_SPARSE = 0.4  # few bearings have less, but 9,7,94,39 has, which is 9, 7.94 and 39
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Geometry:
             )
         if not 0 <= self.contact_angle <= 90:
             raise ValueError(f"the contact angle must be 0 to 90 degrees, not {self.contact_angle:g}")
+        for field in fields(self):  # NumPy's numbers become those that a model file can hold
+            object.__setattr__(self, field.name, (int if field.type is int else float)(getattr(self, field.name)))
 
     @property
     def orders(self) -> dict[str, float]:
@@ -53,27 +56,38 @@ class Geometry:
     @classmethod
     def parse(cls, text: str) -> "Geometry":
         """A name in `BEARINGS`, such as ``SKF 6205-2RS``, or dimensions, such as ``9,7.94,39.04,0``."""
-        name = re.sub(r"[\s_-]", "", text.upper())
+        name = re.sub(r"[\s_\u2010-\u2015-]|\.0$", "", text.upper())
         for known, geometry in BEARINGS.items():
             # A maker may go before the name, and letters for seals or clearance after it; a digit makes another size.
             if re.fullmatch(rf"({_MAKERS})?{known.upper().replace('-', '')}(2?[A-Z][A-Z0-9/.]*)?", name):
                 return geometry
-        # Commas separate the numbers, unless something else does: then they are decimal commas.
-        parts = re.split(r",?\s+|\s*[;x/]\s*", re.sub(r"mm|°|deg", "", text.lower()).strip().rstrip(",;"))
-        parts = [part.replace(",", ".") for part in parts] if len(parts) > 2 else re.split(r"[,\s]+", " ".join(parts))
+        parts = _numbers(text)
         if len(parts) not in (3, 4) or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", part) for part in parts):
             raise ValueError(
                 f"the geometry {text!r} is neither one of {', '.join(BEARINGS)}, nor the element count, element "
                 "diameter, pitch diameter and contact angle, like 9,7.94,39.04,0"
             )
         count, *rest = map(float, parts)
-        geometry = cls(int(count) if count.is_integer() else count, *rest)  # type: ignore[arg-type]
+        geometry = cls(count, *rest)  # type: ignore[arg-type]
         if not _EMPTIEST <= (share := count * rest[0] / (math.pi * rest[1])) <= _FULLEST:
             raise ValueError(
                 f"in the geometry {text!r} the elements would take {share:.0%} of the pitch circle; count one row, "
                 "and give both diameters in one unit"
             )
+        if re.fullmatch(r"\d+(,\d+){3}", text.strip()) and share < _SPARSE and rest[2]:
+            raise ValueError(
+                f"a comma in the geometry {text!r} may be a decimal one; write a point in each diameter, "
+                "like 9,7.94,39.0,0"
+            )
         return geometry
+
+
+def _numbers(text: str) -> list[str]:
+    """Commas separate the numbers, unless something else does and no point is beside them: then they are decimal."""
+    bare = re.sub(r'\s*(mm|inch|in|"|°|deg)', "", text.lower()).strip("()[] \t,;")
+    parts = re.split(r"\s*[;x\u00d7/|]\s*|,?\s+", bare)
+    decimal = [part.replace(",", ".") if len(parts) > 2 and "." not in part else part for part in parts]
+    return [number for part in decimal for number in part.split(",") if number]
 
 
 SKF_6205 = Geometry(elements=9, element_diameter=7.94, pitch_diameter=39.04)

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dctn_ext.ops import FaultTree
 
-_HEALTHY = ("normal", "healthy", "good", "ok", "baseline")
+_HEALTHY = (
+    r"(normal|healthy|health|good|ok|baseline|intact|undamaged|faultless|(no|non|without)(fault|defect|damage)[sy]?"
+    r"|(fault|defect|damage)free)(bearing|state|condition)?"
+)
+_FAULT_WORDS = (
+    r"cage|retainer|ftf|[a-z]*balance|misalign\w*|loose\w*|fault\w*|defect\w*|damage\w*|bad|nok|worn|wear|crack\w*"
+    r"|lubric\w*|contamina\w*|corro\w*|cavitation|compound|combin\w*"
+)
 _PART_WORDS = {
     "inner": r"inner\w*|ir|irf|if|bpfi",
     "outer": r"outer\w*|or|orf|of|bpfo",
@@ -43,15 +50,26 @@ def types_of(tree: "FaultTree") -> dict[str, list[str]]:
 
 
 def healthy_type(types: Mapping[str, list[str]]) -> str | None:
-    """The type that means no fault: it is named so, or it alone has no severity and names no part."""
-    named = [name for name in types if name.lower() in _HEALTHY]
+    """The type that means no fault: it is named so, or it alone has no severity and names no part or fault."""
+    named = [name for name in types if re.fullmatch(_HEALTHY, re.sub(r"[\s_-]", "", name.lower()))]
     ungraded = [name for name, leaves in types.items() if leaves == [name] and not parts_named(name)]
-    return named[0] if named else ungraded[0] if len(ungraded) == 1 else None
+    return named[0] if named else ungraded[0] if len(ungraded) == 1 and not _names_a_fault(ungraded[0]) else None
+
+
+def _names_a_fault(fault_type: str) -> bool:
+    return any(re.fullmatch(_FAULT_WORDS, word) for word in _words(fault_type))
+
+
+def _words(fault_type: str) -> list[str]:
+    """Those of a name, without the kind of bearing: a ball bearing's fault need not be on a ball."""
+    return re.findall(
+        r"[a-z]+", re.sub(r"(ball|roller|rolling([\s_-]*element)?)[\s_-]*bearing", "", fault_type.lower())
+    )
 
 
 def parts_named(fault_type: str) -> list[str]:
     """Which of ``inner``, ``outer`` and ``ball`` a name such as ``Inner race``, ``OR007`` or ``roller`` speaks of."""
-    words = re.findall(r"[a-z]+", fault_type.lower())
+    words = _words(fault_type)
     # "or", "of" and "if" are English too: such short forms count only where no longer word stands beside them.
     words = [word for word in words if len(word) > 2] or words
     return [part for part, pattern in _PART_WORDS.items() if any(re.fullmatch(pattern, word) for word in words)]

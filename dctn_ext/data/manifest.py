@@ -13,7 +13,8 @@ from dctn_ext.data.formats import EXCEL, check_file, format_of
 from dctn_ext.data.geometry import Geometry
 
 _REQUIRED = ("file", "type", "severity")
-_COLUMNS = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition", "geometry")
+_READ = (*_REQUIRED, "fs", "rpm", "channel", "bearing", "condition")
+_COLUMNS = (*_READ, "geometry")  # a geometry is selected by its text, as other columns are
 _MOST_BYTES = 2**26
 
 
@@ -61,7 +62,10 @@ def _table(path: Path) -> tuple[list[str], list[Row]]:
 
 def _entry(row: Row, header: list[str], folder: Path) -> Entry:
     if len(row.cells) > len(header):
-        raise ValueError(f"line {row.line} has {len(row.cells)} values, but the header has {len(header)} columns")
+        advice = '; put a geometry in quotes, as "9,7.94,39.04,0"' * ("geometry" in header)
+        raise ValueError(
+            f"line {row.line} has {len(row.cells)} values, but the header has {len(header)} columns{advice}"
+        )
     cells = {name: cell for name, cell in zip(header, row.cells, strict=False) if cell.lower() not in MISSING}
     for name in ("file", "type"):
         if name not in cells:
@@ -82,13 +86,13 @@ def _entry(row: Row, header: list[str], folder: Path) -> Entry:
         bearing=cells.get("bearing"),
         condition=cells.get("condition"),
         geometry=_geometry(cells, row.line),
-        facts={name: cells.get(name, "") for name in header if name and name not in _COLUMNS},
+        facts={name: cells.get(name, "") for name in header if name and name not in _READ},
     )
 
 
 def _geometry(cells: dict[str, str], line: int) -> Geometry | None:
     try:
-        return Geometry.parse(cells["geometry"].removesuffix(".0")) if "geometry" in cells else None
+        return Geometry.parse(cells["geometry"]) if "geometry" in cells else None
     except ValueError as error:
         raise ValueError(f"line {line}: {error}") from error
 

@@ -85,6 +85,11 @@ def evaluate(
     if split == "random":
         folds = split_windows_at_random(dataset.examples, window, dataset.fs, seeds[0])
     for fold in folds:
+        if len(left := {example.label for example in fold.training}) == 1 and len(dataset.type_of) > 1:
+            raise ValueError(
+                f"with {fold.fold} held out, only the class {left.pop()} is left to train on; add recordings of "
+                "another class, or choose another split"
+            )
         check_window(dataset, fold, model, window)
 
     jobs = [(number, seed) for number in range(len(folds)) for seed in seeds]

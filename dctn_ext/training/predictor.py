@@ -34,7 +34,7 @@ class Assessment:
         alike: (N,) whether the window could come from the machine of the training data.
         nearest: (N,) the number of the leaf with the nearest spectrum.
         evidence, shafts: For an order model, what it read in each window, and at which speed and orders.
-        read: (N,) whether that evidence counts: the speed was given, or an assumed one is borne out.
+        read: (N,) whether that evidence counts: speed and geometry were given, or assumed ones are borne out.
     """
 
     probabilities: np.ndarray
@@ -132,11 +132,14 @@ class Predictor:
             len(checked),
         )
         evidence = read_orders(checked, self.fs, shafts, self.pipeline.device)
-        # At a wrong speed one part's order passes for another's. So for a new bearing a speed is assumed only where the
-        # machine has always run at it, and its harmonics show.
+        # At a wrong speed or geometry one part's order passes for another's. So for a new bearing either is assumed
+        # only where training had no other, and the speed only where its harmonics show.
         shows = np.minimum(evidence.fundamental, evidence.harmonics) > LINE
-        borne_out = (near.similar.max(1) > 0.5) | (near.alike & shows & self.orders.one_speed)
-        read = borne_out if rpm is None else everywhere
-        probabilities, familiarity = self.orders.decide(network, near, evidence, read)
+        sure = near.alike & shows & self.orders.one_speed if rpm is None else everywhere
+        sure = sure & (geometry is not None or self.orders.one_geometry)
+        tried = sure | (near.similar.max(1) > 0.5)
+        probabilities, familiarity = self.orders.decide(network, near, evidence, tried)
         answers = self.orders.answers(probabilities)
+        # A spectrum changes little with the speed, so a similar one bears it out only if the orders agree on the type.
+        read = sure | (tried & (self.orders.types[answers] == self.orders.types[near.similar.argmax(1)]))
         return Assessment(probabilities, answers, familiarity, near.alike, nearest, read, evidence, shafts)

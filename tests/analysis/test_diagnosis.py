@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dctn_ext import FaultTree
+from dctn_ext.analysis.cases import Case, picture_of_cases
 from dctn_ext.analysis.diagnosis import summarise
-from dctn_ext.analysis.plots import Case, picture_of_cases
 from dctn_ext.data import simulate_bearing
 
 DEEP = FaultTree(["normal", {"fault": {"inner": ["inner/007", "IR014"], "outer": ["outer"]}}])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from dctn_ext.data import SKF_6205, Geometry, load_dataset
@@ -11,6 +12,8 @@ from tests.public_data import DATA, needs_data
         *("6205", " skf 6205-2RS JEM ", "6205ZZ", "SKF6205-2Z/C3"),
         *("9,7.94,39.04", "9, 7.94, 39.04, 0", "9 7.94 39.04 0", "9;7,94;39,04;0", "9 7,94 39,04", "9x7.94x39.04"),
         *("9, 7.94mm, 39.04mm, 0°", "9,7.94, 39.04", "9,7.94,39.04,"),
+        *("6205.0", "6205\u20132RS", "(9, 7.94, 39.04, 0)", "9\u00d77.94\u00d739.04", "9,7.94 mm,39.04 mm,0°"),
+        *("9,7.94, 39.04, 0", "9 ; 7,94 ; 39.04", "9, 7,94, 39,04, 0"),
     ],
 )
 def test_a_geometry_is_read_as_people_type_it(text):
@@ -23,6 +26,7 @@ def test_a_geometry_is_read_as_people_type_it(text):
         ("62052", "neither one of 6203"),
         ("16205", "neither one of"),
         ("9,7,94,39,04", "neither one of"),
+        ("9,7,94,39", "may be a decimal one"),
         ("9,39.04,7.94", "in that order"),
         ("9,0.3126,39.04", "one unit"),
         ("18,7.94,39.04", "count one row"),
@@ -44,6 +48,25 @@ def test_orders_are_the_published_ones(name, orders):
 
 def test_every_name_finds_its_own_bearing():
     assert {name: Geometry.parse(name) for name in BEARINGS} == BEARINGS
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"), [("12,8,60,40", (12, 8, 60, 40)), ('9, 0.3126", 1.537 in', (9, 0.3126, 1.537))]
+)
+def test_whole_numbers_and_inches(text, numbers):
+    assert Geometry.parse(text) == Geometry(*numbers)
+
+
+def test_a_manifests_geometry_selects_and_needs_its_quotes(tmp_path):
+    for name in "ab":
+        np.save(tmp_path / name, np.random.default_rng(0).normal(size=1000))
+    manifest, text = tmp_path / "manifest.csv", "file,type,severity,geometry\na.npy,ok,,6203\nb.npy,inner,,{}\n"
+    manifest.write_text(text.format('"9,7.94,39.04,0"'))
+    assert [each.geometry for each in load_dataset(manifest, fs=1000).examples] == [BEARINGS["6203"], SKF_6205]
+    assert [each.type for each in load_dataset(manifest, fs=1000, select={"geometry": 6203}).examples] == ["ok"]
+    manifest.write_text(text.format("9,7.94,39.04,0"))
+    with pytest.raises(ValueError, match="put a geometry in quotes"):
+        load_dataset(manifest, fs=1000)
 
 
 @needs_data

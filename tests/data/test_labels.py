@@ -14,6 +14,8 @@ from dctn_ext.data.labels import healthy_type, parts_named, severity_ranks
         ("inner+outer", ["inner", "outer"]),
         ("IR+OR", ["inner", "outer"]),
         ("loss of grease", []),
+        ("ball bearing inner race", ["inner"]),
+        ("Roller_bearing roller", ["ball"]),
         ("unbalance", []),
         ("normal", []),
     ],
@@ -38,3 +40,13 @@ def test_severities_with_no_order(names):
 def test_a_fault_without_a_severity_is_not_taken_for_healthy():
     assert healthy_type({"ball": ["ball"], "inner": ["inner/1", "inner/2"]}) is None
     assert healthy_type({"heil": ["heil"], "ball": ["ball"]}) == "heil"
+
+
+@pytest.mark.parametrize("name", ["cage", "unbalance", "misalignment", "gear wear", "faulty"])
+def test_a_fault_of_no_part_is_not_taken_for_healthy(name):
+    assert healthy_type({name: [name], "inner": ["inner/1"]}) is None
+
+
+@pytest.mark.parametrize("name", ["No fault", "no_defects", "fault-free", "Healthy bearing", "undamaged"])
+def test_other_names_for_healthy(name):
+    assert healthy_type({"gear": ["gear"], name: [name]}) == name

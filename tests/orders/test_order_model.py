@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from dctn_ext import OrderClassifier, fit_together, load_model
 from dctn_ext.analysis.diagnosis import diagnose
 from dctn_ext.data import Dataset, Recording, split_by_time
-from dctn_ext.data.geometry import BEARINGS
+from dctn_ext.data.geometry import BEARINGS, Geometry
 from dctn_ext.experiments.evaluation import evaluate
 from dctn_ext.experiments.holdout import train_and_measure, training_windows
 from tests.orders.machines import FS, bearing, elsewhere, noise, rig, tone
@@ -140,3 +140,44 @@ def test_it_is_never_fitted_without_its_orders(windows):
     model = OrderClassifier(fs=FS, rpm=1800, geometry="6205")
     with pytest.raises(ValueError, match="call fit on each"):
         fit_together([model, clone(model)], [windows] * 2)
+
+
+def test_a_similar_spectrum_does_not_vouch_for_the_speed():
+    # At one and a half times the speed, the outer race strikes where the inner race does at the trained one.
+    predictor = trained(rig(sizes=(1,))).predictor
+    diagnosis = diagnose(predictor, bearing("outer", 1, rpm=2719, seed=50))
+    assert diagnosis.type is None
+    assert "Give the speed" in diagnosis.notes[0]
+
+
+def test_one_of_several_geometries_is_not_assumed_for_a_new_bearing(outcome):
+    # The NU205's outer order is within a speed's error of the 6205's inner one.
+    orders = outcome.predictor.orders
+    shafts = [*(replace(shaft, geometry=BEARINGS["NU205"]) for shaft in orders.shafts[1:]), orders.shafts[0]]
+    mixed, recording = replace(outcome.predictor, orders=replace(orders, shafts=shafts)), elsewhere(bearing("inner"))
+    diagnosis = diagnose(mixed, recording, 1800)
+    assert (diagnosis.type, diagnosis.notes) == (None, ["Give the geometry, so that the fault orders can be read."])
+    assert diagnose(mixed, recording, 1800, "6205").type == "inner"
+
+
+def test_what_is_assumed_for_a_new_bearing_is_said(outcome):
+    assert "No geometry was given" in diagnose(outcome.predictor, elsewhere(bearing("outer")), 1800).notes[-1]
+    ungraded = trained(Dataset([replace(example, severity=None) for example in rig(sizes=(1.6,)).examples]))
+    diagnosis = diagnose(ungraded.predictor, bearing("outer", 0.5, seed=50))
+    assert (diagnosis.verdict, diagnosis.notes[-1][:18]) == ("outer", "No speed was given")
+
+
+def test_the_file_holds_numpys_dimensions_and_no_other_rate(windows, tmp_path):
+    geometry = Geometry(np.int64(9), np.float32(7.94), np.float32(39.04))
+    model = OrderClassifier(fs=FS, rpm=1800, geometry=geometry, epochs=2, verbose=False).fit(*windows)
+    model.save(tmp_path / "model")
+    for fs in 2 * FS, None:
+        with pytest.raises(ValueError, match=f"fitted at {FS} Hz"):
+            model.set_params(fs=fs).save(tmp_path / "model")
+    assert load_model(tmp_path / "model").predictor_.orders.shafts[0].geometry == geometry
+
+
+def test_a_fold_that_leaves_one_class_is_named():
+    inner = Dataset([example for example in rig(sizes=(0.4, 1.6), seconds=1).examples if example.type == "inner"])
+    with pytest.raises(ValueError, match=r"with severity 0\.4mm held out, only the class inner/1\.6mm"):
+        evaluate(inner, "severity")

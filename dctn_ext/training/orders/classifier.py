@@ -88,7 +88,12 @@ class OrderClassifier(ELCNNClassifier):
         """
         rpm, geometry = self._shaft(rpm, geometry)
         if self.fs is None or rpm is None or geometry is None:
-            raise ValueError("the fault orders need fs, rpm and geometry; without them, use ELCNNClassifier")
+            missing = [
+                name for name, value in {"fs": self.fs, "rpm": rpm, "geometry": geometry}.items() if value is None
+            ]
+            raise ValueError(
+                f"the fault orders need fs, rpm and geometry; set {' and '.join(missing)}, or use ELCNNClassifier"
+            )
         windows = as_windows(X)
         tree, _, targets = encode_labels(y, self.tree, len(windows))
         names = np.zeros(len(windows)) if bearings is None else column_or_1d(bearings)
@@ -121,6 +126,16 @@ class OrderClassifier(ELCNNClassifier):
         """For each window, the most probable label of its most probable type."""
         check_is_fitted(self, "predictor_")
         return np.array(self.predictor_.labels)[self.predictor_.assess(X, *self._shaft(rpm, geometry)).answers]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file. Its rate stays that of the fit, at which the orders were learnt."""
+        check_is_fitted(self, "predictor_")
+        if self.fs != self.predictor_.fs:
+            raise ValueError(
+                f"the order model was fitted at {self.predictor_.fs:g} Hz, and cannot be saved with fs={self.fs!r}; "
+                "fit it again, or set fs back: dctn diagnose resamples recordings of other rates"
+            )
+        super().save(path)
 
     def _untrained(self, windows: Windows, y: ArrayLike) -> NoReturn:
         raise ValueError("fit_together trains networks alone; call fit on each OrderClassifier")

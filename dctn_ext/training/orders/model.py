@@ -60,6 +60,10 @@ class OrderModel:
         speeds = [shaft.rpm for shaft in self.shafts]
         return max(speeds) <= min(speeds) * (1 + 2 * SPEED_ERROR)
 
+    @property
+    def one_geometry(self) -> bool:
+        return len({shaft.geometry for shaft in self.shafts}) == 1
+
     def decide(
         self, network: np.ndarray, near: Nearness, evidence: Evidence, read: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
