@@ -180,7 +180,10 @@ def _by_orders(tree: FaultTree, orders: OrderModel, assessment: Assessment) -> D
         return replace(diagnosis, level="type", severity=None, confidence=of_type, severity_range=between)
     if found:
         parts = " and the ".join(PART_NAMES[part] for part in found)
-        return _stopped(replace(diagnosis, notes=[f"The fault orders point to the {parts}.", *notes]), "fault")
+        notes = [f"The fault orders point to the {parts}.", *notes]
+        if not orders.parts[:, [PARTS.index(part) for part in found]].any():
+            notes.insert(1, "The model has no class of that part, so its probabilities do not apply.")
+        return _stopped(replace(diagnosis, notes=notes), "fault")
     if diagnosis.finding:
         diagnosis = replace(diagnosis, notes=["No fault order stands out.", *notes])
     if not alike:

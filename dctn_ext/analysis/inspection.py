@@ -17,6 +17,7 @@ from dctn_ext.training.runtime import pick_device
 from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 
 _TURNS = 64  # in a window: enough to tell a 6203's race orders from whole ones, and few enough for a speed that drifts
+_RINGING_RATE = 5000  # Hz: a lower rate leaves out the resonances that a bearing's impacts ring
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Inspection:
         type: ``inner``, ``outer`` or ``ball``; ``normal`` where no order shows; None where that is left open.
         confidence: In `type`, from a fixed curve over the strengths and not from data; 0 without a type.
         seconds, hop: The length of a window, and the time between two, in seconds.
+        fs: The recording's rate in Hz.
     """
 
     type: str | None
@@ -34,6 +36,7 @@ class Inspection:
     finding: Finding
     seconds: float
     hop: float
+    fs: float
 
     @property
     def verdict(self) -> str:
@@ -44,6 +47,8 @@ class Inspection:
     @property
     def notes(self) -> list[str]:
         caveat = ["Some faults, of rolling elements above all, show at no order."] if self.type == "normal" else []
+        if self.fs < _RINGING_RATE and not self.finding.found:
+            caveat.append(f"Impacts ring at some kHz, which a rate of {self.fs:g} Hz may leave out; record faster.")
         return self.finding.notes + caveat
 
     def to_json(self) -> dict[str, Any]:
@@ -73,7 +78,7 @@ def inspect(
     chances = dict(zip((*PARTS, "normal"), softmax(np.append(logits, 0)).tolist(), strict=True))
     named = finding.found or ([] if finding.doubts else ["normal"])
     kind, confidence = (named[0], chances[named[0]]) if len(named) == 1 else (None, 0.0)
-    return Inspection(kind, confidence, finding, window / recording.fs, hop / recording.fs)
+    return Inspection(kind, confidence, finding, window / recording.fs, hop / recording.fs, recording.fs)
 
 
 def _quick_length(samples: int) -> int:

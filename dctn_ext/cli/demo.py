@@ -22,5 +22,6 @@ def run(arguments: Namespace) -> int:
 
     print("\nPicture:", plain(str(demo.picture)))
     print("Report:", plain(str(demo.report)))
-    print("Try next:", plain(shlex.join(["dctn", "diagnose", str(demo.models["orders"]), str(demo.recording)])))
+    command = ["dctn", "diagnose", str(demo.models["orders"]), str(demo.recording), "--rpm", f"{demo.rpm:.0f}"]
+    print("Try next:", plain(shlex.join(command)))
     return 0

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from functools import partial
 
-from dctn_ext.analysis.diagnosis import Diagnosis, diagnose, model_rate
+from dctn_ext.analysis.diagnosis import Diagnosis, Step, diagnose, model_rate
 from dctn_ext.analysis.page import Page
 from dctn_ext.analysis.report.summary import named_steps
 from dctn_ext.cli.batch import check_report, headline, run_batch, windows_of
@@ -42,7 +42,10 @@ def _explain(
 def _in_words(diagnosis: Diagnosis) -> list[str]:
     """One line, so that whoever picks a file's line out of many has its notes too."""
     support = windows_of(diagnosis.windows)
-    if steps := " > ".join(f"{step.node} {step.probability:.1%}" for step in named_steps(diagnosis)):
+    named = named_steps(diagnosis)
+    if len(named) > 1 and named[-1] == Step(named[-2].node, 1.0):  # as "normal" alone under "normal"
+        named = named[:-1]
+    if steps := " > ".join(f"{step.node} {step.probability:.1%}" for step in named):
         support = f"{steps}; {support}"
     notes = "".join(f" {note}" for note in diagnosis.notes)
     return [f"{headline(diagnosis)} ({support})" + (f".{notes}" if notes else "")]

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
     seeds = [(arguments.seed + i) % 2**32 for i in range(arguments.repeats)]
     options = {"window": window, "seeds": seeds, "snrs": arguments.snr, "workers": workers_of(arguments)}
     result = evaluate(dataset, arguments.split, arguments.model, **options)
-    for line in [*about_dataset(dataset), *about_choice(result.why), *_report(result, dataset.fs)]:
+    for line in [*about_dataset(dataset), *about_choice(result.why, result.shortfall), *_report(result, dataset.fs)]:
         if arguments.json:
             print_note(line)
         else:

@@ -4,8 +4,10 @@ from dctn_ext.data import Dataset
 from dctn_ext.data.quality import clipping_advice
 
 
-def about_choice(obstacle: str | None) -> list[str]:
-    return [f"The order model does better on new bearings, but cannot be used: {obstacle}."] if obstacle else []
+def about_choice(obstacle: str | None, shortfall: str | None) -> list[str]:
+    if obstacle:
+        return [f"The order model does better on new bearings, but cannot be used: {obstacle}."]
+    return [shortfall] if shortfall else []
 
 
 def about_dataset(dataset: Dataset) -> list[str]:

@@ -7,7 +7,7 @@ from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
 from dctn_ext.cli.summaries import about_choice, about_dataset
 from dctn_ext.data import split_by_time
-from dctn_ext.experiments.choices import choose_model
+from dctn_ext.experiments.choices import choose_model, window_shortfall
 from dctn_ext.experiments.holdout import train_and_measure
 from dctn_ext.training.model_file import check_destination, save_predictor
 from dctn_ext.training.predictor import MODEL_NAMES
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     lines = [
         *about_dataset(dataset),
         f"Classes: {', '.join(predictor.tree.leaves)}.",
-        *about_choice(why),
+        *about_choice(why, None if window else window_shortfall(dataset, [split], model)),
         f"Trained {MODEL_NAMES[model]} on {outcome.training_windows} windows of {predictor.window} samples.",
         f"Accuracy {outcome.accuracy:.1%} over {len(predictor.tree)} classes, fault type {outcome.type_accuracy:.1%}, "
         f"on {outcome.counts.total()} held-out windows.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dctn_ext.data import Dataset, Example, Split
+from dctn_ext.data import Dataset, Example, Recording, Split
 from dctn_ext.training.orders.shafts import Shaft
 
 _ORDER_SECONDS, _ORDER_TURNS = 1.0, 16
@@ -17,10 +17,32 @@ def choose_window(dataset: Dataset, splits: Sequence[Split], model: str) -> int:
     """The papers' for their models. For orders, a second and 16 turns of the slowest shaft, or what `splits` leave."""
     if model != "orders":
         return default_window(model, dataset.fs)
+    return min(_order_window(dataset), _samples(_shortest_side(splits, dataset.fs), dataset.fs))
+
+
+def window_shortfall(dataset: Dataset, splits: Sequence[Split], model: str) -> str | None:
+    """Which recording leaves the order model less than half its window, if one does: it shortens those of all."""
+    if model != "orders" or 2 * (samples := choose_window(dataset, splits, model)) >= _order_window(dataset):
+        return None
+    return (
+        f"{_shortest_side(splits, dataset.fs).source} is so short that all windows last {samples / dataset.fs:.3g} s "
+        f"rather than {_order_window(dataset) / dataset.fs:.3g} s, which blurs the fault orders; record for longer."
+    )
+
+
+def _order_window(dataset: Dataset) -> int:
     slowest = min((example.rpm for example in dataset.examples if example.rpm), default=float("inf"))
-    sides = [example.recording for split in splits for example in split.training + split.held_out]
-    longest = min(int(len(side.signal) * dataset.fs / side.fs * (1 - 1e-3 * (side.fs != dataset.fs))) for side in sides)
-    return min(round(dataset.fs * max(_ORDER_SECONDS, _ORDER_TURNS * 60 / slowest)), longest)
+    return round(dataset.fs * max(_ORDER_SECONDS, _ORDER_TURNS * 60 / slowest))
+
+
+def _shortest_side(splits: Sequence[Split], fs: float) -> Recording:
+    sides = (example.recording for split in splits for example in split.training + split.held_out)
+    return min(sides, key=lambda side: _samples(side, fs))
+
+
+def _samples(side: Recording, fs: float) -> int:
+    """As many as it surely has once it is resampled to `fs`."""
+    return int(len(side.signal) * fs / side.fs * (1 - 1e-3 * (side.fs != fs)))
 
 
 def choose_model(dataset: Dataset, splits: Sequence[Split], window: int | None = None) -> tuple[str, str | None]:

@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -22,7 +23,10 @@ _CLASSES = [("normal", None), *((fault, size) for fault in ("inner", "outer", "b
 
 @dataclass(frozen=True)
 class Demo:
-    """Each model's outcome, a new bearing of each class titled with its true class, and the files written."""
+    """Each model's outcome, a new bearing of each class titled with its true class, and the files written.
+
+    `rpm` is the speed in `recording`.
+    """
 
     outcomes: dict[str, Outcome]
     cases: list[Case]
@@ -30,6 +34,7 @@ class Demo:
     report: Path
     models: dict[str, Path]
     recording: Path
+    rpm: float
 
 
 def simulated_examples(bearings: int, rng: np.random.Generator) -> list[Example]:
@@ -60,8 +65,8 @@ def run_demo(folder: Path, *, seed: int = 0) -> Demo:
         outcomes[model] = train_and_measure(dataset, split_by_time(dataset.examples), model, seed=seed)
         save_predictor(outcomes[model].predictor, path)
 
-    cases = []
-    for example in simulated_examples(1, rng):
+    cases, examples = [], simulated_examples(1, rng)
+    for example in examples:
         new = example.recording, example.rpm, example.geometry
         diagnoses = {model: diagnose(outcome.predictor, *new) for model, outcome in outcomes.items()}
         cases.append(Case(example.label, example.recording, diagnoses))
@@ -70,7 +75,7 @@ def run_demo(folder: Path, *, seed: int = 0) -> Demo:
     _, shown, diagnoses = cases[1]
     write_atomically(recording, _as_csv(shown))
     diagnosis_page(outcomes["orders"].predictor, shown, diagnoses["orders"]).write(report)
-    return Demo(outcomes, cases, picture, report, models, recording)
+    return Demo(outcomes, cases, picture, report, models, recording, cast(float, examples[1].rpm))
 
 
 def _as_csv(recording: Recording) -> bytes:

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from tqdm import tqdm
 
 from dctn_ext.data import Dataset, Split, make_folds, split_windows_at_random
-from dctn_ext.experiments.choices import choose_model, choose_window
+from dctn_ext.experiments.choices import choose_model, choose_window, window_shortfall
 from dctn_ext.experiments.holdout import check_window, measure, train_and_measure
 from dctn_ext.experiments.jobs import Workers, run_jobs
 from dctn_ext.experiments.scores import Answer, Scores
@@ -30,6 +30,7 @@ class Evaluation(Scores):
 
     Attributes:
         why: What kept the order model from being chosen, where the choice was left open.
+        shortfall: A sentence on the recording that cut the default window short, if one did.
         window: In samples.
     """
 
@@ -37,6 +38,7 @@ class Evaluation(Scores):
     meaning: str
     model: str
     why: str | None
+    shortfall: str | None
     window: int
     runs: list[Run]
 
@@ -81,6 +83,7 @@ def evaluate(
     folds, why = make_folds(dataset.examples, "time" if split == "random" else split), None
     if model is None:
         model, why = choose_model(dataset, folds, window)
+    shortfall = window_shortfall(dataset, folds, model) if window is None else None
     window = choose_window(dataset, folds, model) if window is None else window
     if split == "random":
         folds = split_windows_at_random(dataset.examples, window, dataset.fs, seeds[0])
@@ -97,7 +100,7 @@ def evaluate(
     done = run_jobs(work, jobs, workers, ordered=True, long=model == "dctn")
     runs = [run for _, run in tqdm(done, "Training and measuring", len(jobs), disable=not verbose, unit="fit")]
     scores = [answer for run in runs for answer in run.answers], dataset.type_of, dataset.healthy, folds[0].by_time
-    return Evaluation(*scores, split, folds[0].meaning, model, why, window, runs)
+    return Evaluation(*scores, split, folds[0].meaning, model, why, shortfall, window, runs)
 
 
 def _run(

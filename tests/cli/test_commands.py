@@ -146,6 +146,10 @@ def test_a_failed_build_is_a_message(dctn, monkeypatch):
     assert (result.status, result.err) == (1, "dctn: the build failed; see build.log\n")
 
 
+def test_a_class_without_a_severity_is_one_step(dctn):
+    assert re.search(r"\(normal [\d.]+%; \d+ windows\)", dctn("diagnose", "model", "normal.npy", "--fs", 24000).out)
+
+
 def test_demo(dctn, tmp_path):
     result = dctn("demo", "--out", tmp_path / "new folder")
     assert result.status == 0

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from dctn_ext.data import Dataset, split_by_time
-from dctn_ext.experiments.choices import choose_model, choose_window
+from dctn_ext.experiments.choices import choose_model, choose_window, window_shortfall
 from tests.orders.machines import FS, rig
 
 
@@ -27,3 +27,10 @@ def test_dctn_is_chosen_with_the_reason_where_the_orders_cannot_be_read():
     ]:
         assert model == "dctn"
         assert reason in why
+
+
+def test_the_recording_that_shortens_all_windows_is_named():
+    examples = rig(sizes=(1,), seconds=4).examples
+    for more, start in [([], None), (rig(sizes=(1,), seconds=1).examples[2:], "a simulated outer bearing is so short")]:
+        shortfall = window_shortfall(Dataset(examples + more), [split_by_time(examples + more)], "orders")
+        assert (shortfall and shortfall.partition(" that all windows last 0.25 s rather than 1 s")[0]) == start

@@ -14,7 +14,7 @@ def test_a_type_split_by_time_counts_in_false_alarms_alone():
     first = answers(9, "normal", "normal") + answers(1, "normal", "inner/2") + answers(6, "inner/1", "inner/2")
     second = answers(2, "inner/2", "normal")
     runs = [Run("1", 0, first, {}), Run("2", 0, second, {})]
-    result = Evaluation(first + second, TYPES, "normal", ("normal",), "severity", "", "dctn", None, 64, runs)
+    result = Evaluation(first + second, TYPES, "normal", ("normal",), "severity", "", "dctn", None, None, 64, runs)
     assert (result.accuracy, result.type_accuracy, result.false_alarms) == (0, 0.75, 0.1)
     assert result.spread("type_accuracy", "fold") == pytest.approx({"mean": 0.5, "std": 0.5**0.5, "min": 0, "max": 1})
 

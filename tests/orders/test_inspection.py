@@ -77,3 +77,9 @@ def test_what_cannot_be_read_is_refused(seconds, rpm, message):
 @pytest.mark.parametrize(("seconds", "rpm"), [(0.2, 1800), (0.02, 20000), (1, 22000), (20, 20)])
 def test_the_limits_themselves_are_read(seconds, rpm):
     assert np.isfinite(inspect(bearing(seconds=seconds), rpm, "6205").finding.strengths).all()
+
+
+def test_a_rate_too_low_for_the_resonances_is_named():
+    signal = bearing("outer").signal
+    slow = Recording(np.fft.irfft(np.fft.rfft(signal)[: len(signal) // 24 + 1]), 1000)
+    assert "a rate of 1000 Hz may leave out" in inspect(slow, 1800, "6205").notes[-1]

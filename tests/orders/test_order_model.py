@@ -47,6 +47,7 @@ def test_a_part_that_training_lacks_is_a_fault_of_uncertain_type(outcome):
     diagnosis = diagnose(outcome.predictor, bearing("ball", seed=50), 1800)
     assert (diagnosis.verdict, diagnosis.type, diagnosis.confidence) == ("fault, type uncertain", None, 0)
     assert "point to the rolling element" in diagnosis.notes[0]
+    assert "probabilities do not apply" in diagnosis.notes[1]
 
 
 @pytest.mark.parametrize("model", ["orders", "elcnn"])
