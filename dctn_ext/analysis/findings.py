@@ -9,6 +9,7 @@ import numpy as np
 
 from dctn_ext.models.orders.evidence import PARTS, SLIP, SUPPORT, Evidence
 from dctn_ext.models.orders.speed import LINE
+from dctn_ext.training.orders.model import OrderModel
 from dctn_ext.training.orders.shafts import Shaft
 
 PART_NAMES = {"inner": "inner race", "outer": "outer race", "ball": "rolling element"}
@@ -97,6 +98,21 @@ def find_faults(evidence: Evidence, shaft: Shaft) -> Finding:
         notes.append(f"No harmonics of the shaft were found near {shaft.rpm:g} rpm; check the speed.")
     rpm = shaft.rpm * float(np.median(evidence.speed)) if speed_found else shaft.rpm
     return Finding(rpm, speed_found, parts, doubts, notes, evidence.strength)
+
+
+def training_doubts(classes: Sequence[str], orders: OrderModel) -> list[str]:
+    """Where the training data's orders belie its labels, which the network learns to 100% all the same."""
+    (at_times, always), named = orders.supported(), orders.parts[orders.types]
+    bound = named.any(1) | (orders.types == orders.healthy)  # a type of no part may show any order
+    shows_its_own = (at_times & named).any(1)
+    doubts = [
+        f"{name} shows the {PART_NAMES[PARTS[shown.argmax()]]}'s order; check its label, speed and geometry."
+        for name, shown, wrong in zip(classes, always, bound & ~shows_its_own & always.any(1), strict=True)
+        if wrong
+    ]
+    if not doubts and named.any() and not shows_its_own.any():
+        return ["No fault shows its own order, so the orders may say nothing here; check the speed and the geometry."]
+    return doubts
 
 
 def _doubts(evidence: Evidence, parts: dict[str, PartFinding]) -> list[str]:

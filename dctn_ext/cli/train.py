@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 
+from dctn_ext.analysis.findings import training_doubts
 from dctn_ext.cli.datasets import dataset_of
 from dctn_ext.cli.printing import plain, print_note
 from dctn_ext.cli.summaries import about_choice, about_dataset
@@ -39,6 +40,7 @@ def run(arguments: Namespace) -> int:
             if answer != truth
         ),
         split.meaning,
+        *(training_doubts(predictor.tree.leaves, predictor.orders) if predictor.orders else []),
         f"Saved {arguments.out}",
     ]
     if not arguments.json:

@@ -9,6 +9,7 @@ from dctn_ext.data.dataset import Example
 
 _PARTS = 4  # of a recording, or of the windows
 _MOST_BEARING_FOLDS = 5
+_SAME_SPEED = 1.005  # the ratio within which two speeds are readings of one
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ def make_folds(examples: list[Example], by: str) -> list[Split]:
         folds.append(Split(by, meaning, training + timed.training, held_out + timed.held_out, held, by_time))
     if any(_bearings(fold.training) & _bearings(fold.held_out, by_time) for fold in folds):
         meaning += " The same bearings were on both sides, so it says nothing about another bearing."
+    if by == "condition" and _speeds_recur(examples):
+        meaning += (
+            " But some of these speeds are as good as equal, so the result is too good; group them in the manifest's "
+            "condition column."
+        )
     return [replace(fold, meaning=meaning) for fold in folds]
 
 
@@ -105,6 +111,12 @@ def _quarter(examples: list[Example], part: int) -> Split:
 
 def _bearings(examples: list[Example], but_types: tuple[str, ...] = ()) -> set[str]:
     return {example.bearing for example in examples if example.bearing and example.type not in but_types}
+
+
+def _speeds_recur(examples: list[Example]) -> bool:
+    """Whether speeds stand for conditions, though two of them differ only as two readings of one speed do."""
+    speeds = np.unique([example.rpm for example in examples if example.rpm and not example.condition])
+    return bool((speeds[1:] < _SAME_SPEED * speeds[:-1]).any())
 
 
 def _varied(examples: list[Example], field: str) -> Counter[str]:

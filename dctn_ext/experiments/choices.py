@@ -57,7 +57,8 @@ def order_obstacle(examples: Sequence[Example], window: int, fs: float) -> str |
         if example.rpm is None or example.geometry is None:
             missing = [name for name in ("rpm", "geometry") if getattr(example, name) is None]
             options = " and ".join(f"--{name}" for name in missing)
-            return f"{example.recording.source} has no {' and no '.join(missing)}; give {options}, or manifest columns"
+            advice = f"give {options}, or add {' and '.join(missing)} to the manifest's columns"
+            return f"{example.recording.source} has no {' and no '.join(missing)}; {advice}"
         if obstacle := Shaft(example.rpm, example.geometry).obstacle(window, fs):
             return obstacle
     return None

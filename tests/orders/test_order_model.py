@@ -7,7 +7,8 @@ from sklearn.model_selection import cross_val_score
 
 from dctn_ext import OrderClassifier, fit_together, load_model
 from dctn_ext.analysis.diagnosis import diagnose
-from dctn_ext.data import Dataset, Recording, split_by_time
+from dctn_ext.analysis.findings import training_doubts
+from dctn_ext.data import Dataset, Recording, make_folds, split_by_time
 from dctn_ext.data.geometry import BEARINGS, Geometry
 from dctn_ext.experiments.evaluation import evaluate
 from dctn_ext.experiments.holdout import train_and_measure, training_windows
@@ -182,3 +183,24 @@ def test_a_fold_that_leaves_one_class_is_named():
     inner = Dataset([example for example in rig(sizes=(0.4, 1.6), seconds=1).examples if example.type == "inner"])
     with pytest.raises(ValueError, match=r"with severity 0\.4mm held out, only the class inner/1\.6mm"):
         evaluate(inner, "severity")
+
+
+@pytest.mark.parametrize(
+    ("change", "doubts"),
+    [
+        ({}, []),
+        ({"type": "ball"}, ["ball/1mm shows the outer race's order"]),
+        ({"rpm": 1500}, ["No fault shows its own order"]),
+    ],
+)
+def test_training_says_where_the_orders_belie_the_labels(change, doubts):
+    sound, faulty = rig(sizes=(1,), faults=("outer",), seconds=4).examples
+    predictor = trained(Dataset([sound, replace(faulty, **change)])).predictor
+    found = training_doubts(predictor.tree.leaves, predictor.orders)
+    assert [sentence.replace(",", ";").partition(";")[0] for sentence in found] == doubts
+
+
+@pytest.mark.parametrize(("speeds", "warned"), [((1479, 1481, 2960), True), ((1730, 1750), False)])
+def test_two_readings_of_one_speed_are_not_passed_off_as_two_conditions(speeds, warned):
+    (fold, *_) = make_folds(rig(sizes=(1,), speeds=speeds, seconds=0.1).examples, "condition")
+    assert ("as good as equal" in fold.meaning) == warned

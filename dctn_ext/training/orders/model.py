@@ -64,6 +64,10 @@ class OrderModel:
     def one_geometry(self) -> bool:
         return len({shaft.geometry for shaft in self.shafts}) == 1
 
+    def supported(self) -> tuple[np.ndarray, np.ndarray]:
+        """(K, 3) twice: whether the orders supported each part's fault in some of a class's windows, and in all."""
+        return self.most[..., 0] >= SUPPORT - _NOISE[0], self.least[..., 0] >= SUPPORT - _NOISE[0]
+
     def decide(
         self, network: np.ndarray, near: Nearness, evidence: Evidence, read: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
