@@ -22,6 +22,7 @@ _OVERLAPPING = 8  # windows fewer places apart than this may share samples
 _MARGIN = 1.2  # on the distance within which nine in ten of a class's spectra have a neighbour
 _OWN_SHARE = 0.3  # of the way to the nearest other class, a spectrum is still similar
 _FADE = 0.4  # radii further out, sameness has fallen to a half
+_FLATTER = 1.5  # two windows of white noise lie 1.4 times as far from each other as from a flat spectrum
 _MACHINE = (3.0, 5.0)  # dB: the least and the most that a machine's bearings are allowed to differ
 _AT_ONCE = 1 << 19  # samples
 
@@ -89,9 +90,9 @@ class KnownSpectra:
         by_class = np.minimum.reduceat(distances, self._starts, 1)
         same, similar = 1 / (1 + ((by_class / self.radii[:, None] - 1).clip(0) / _FADE) ** 4)
         # White noise has levels of 0, and a machine whose spectra are nearly flat must not claim it.
-        within = np.minimum(self.machine, levels.std(1))
-        alike = (same.max(1) > 0.5) | (by_class.min(1) <= within)
-        return Nearness(by_class, distances.argmin(1), same, similar, alike)
+        no_noise = by_class.min(1) <= _FLATTER * levels.std(1)
+        alike = no_noise & ((same.max(1) > 0.5) | (by_class.min(1) <= self.machine))
+        return Nearness(by_class, distances.argmin(1), same * no_noise[:, None], similar, alike)
 
     @cached_property
     def _starts(self) -> np.ndarray:

@@ -48,6 +48,7 @@ def test_a_part_that_training_lacks_is_a_fault_of_uncertain_type(outcome):
     diagnosis = diagnose(outcome.predictor, bearing("ball", seed=50), 1800)
     assert (diagnosis.verdict, diagnosis.type, diagnosis.confidence) == ("fault, type uncertain", None, 0)
     assert "point to the rolling element" in diagnosis.notes[0]
+    assert diagnosis.probabilities["normal"] < 0.1
     assert "probabilities do not apply" in diagnosis.notes[1]
 
 
@@ -58,6 +59,14 @@ def test_what_is_unlike_the_training_data_is_said_to_be(outcome, model):
         diagnosis = diagnose(predictor, recording, 1800)
         assert (diagnosis.verdict, diagnosis.type, diagnosis.confidence) == ("unlike the training data", None, 0)
         assert max(p for leaf, p in diagnosis.probabilities.items() if leaf != "normal") < 0.5
+
+
+@pytest.mark.parametrize("model", ["orders", "elcnn"])
+def test_white_noise_is_not_a_nearly_flat_class_in_short_windows(model):
+    dataset = rig(sizes=(0.4, 1.6), seconds=3)
+    predictor = train_and_measure(dataset, split_by_time(dataset.examples), model, window=3000, verbose=False).predictor
+    assert diagnose(predictor, noise(), 1800).level == "unlike"
+    assert diagnose(predictor, dataset.examples[0].recording, 1800).verdict == "normal"
 
 
 def test_another_machine_gets_the_fault_that_its_orders_support(outcome):

@@ -29,8 +29,7 @@ def fit_order_model(
     truth, features = types[targets], order_features(evidence)
     parts = np.array([_parts(name, evidence.strength[truth == t]) & (name != healthy) for t, name in enumerate(names)])
 
-    biases = PRIOR_BIAS * np.maximum(parts.sum(1), [name != healthy for name in names])
-    prior = np.column_stack([(parts[..., None] * PRIOR_WEIGHTS).reshape(len(names), -1), biases])
+    prior = _physics(parts, np.array([name != healthy for name in names]))
     _, groups, sizes = np.unique(np.stack([targets, bearings], 1), axis=0, return_inverse=True, return_counts=True)
     rows, inputs = _with_fainter_faults(features, parts[truth])
     truth, groups, counts = truth[rows], groups[rows], _PER_BEARING / (sizes[groups] * np.bincount(rows))[rows]
@@ -54,6 +53,14 @@ def _parts(name: str, strengths: np.ndarray) -> np.ndarray:
         return np.array([part in named for part in PARTS])
     typical = np.median(strengths, 0)
     return np.asarray(typical >= max(SUPPORT, typical.max()))
+
+
+def _physics(parts: np.ndarray, faulty: np.ndarray) -> np.ndarray:
+    """(T, F) weights, with the biases last, that hold before any training."""
+    weights = parts[..., None] * PRIOR_WEIGHTS
+    # A fault of a part that no type stands for is some fault still, and must not come out as healthy.
+    weights[..., 0] += np.outer(faulty, ~parts.any(0)) * PRIOR_WEIGHTS[0]
+    return np.column_stack([weights.reshape(len(parts), -1), PRIOR_BIAS * np.maximum(parts.sum(1), faulty)])
 
 
 def _with_fainter_faults(features: np.ndarray, own_parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
