@@ -36,7 +36,7 @@ def elsewhere(recording):
     return replace(recording, signal=np.fft.irfft(spectrum / (1 + np.linspace(0, 12, len(spectrum)) ** 2)))
 
 
-def rig(sizes=(0.4, 0.8, 1.6), faults=("inner", "outer"), speeds=(1800,), seconds=5):
+def rig(sizes=(0.4, 0.8, 1.6), faults=("inner", "outer"), speeds=(1800,), seconds=5, first_seed=0):
     """One bearing of each class, at each speed."""
     classes = [("normal", None)] + [(fault, size) for fault in faults for size in sizes]
     return Dataset(
@@ -49,7 +49,7 @@ def rig(sizes=(0.4, 0.8, 1.6), faults=("inner", "outer"), speeds=(1800,), second
                 bearing=str(seed),
                 geometry=SKF_6205,
             )
-            for seed, (fault, size) in enumerate(classes)
+            for seed, (fault, size) in enumerate(classes, first_seed)
             for rpm in speeds
         ]
     )

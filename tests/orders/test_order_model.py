@@ -103,6 +103,13 @@ def test_it_is_the_default_and_carries_to_new_sizes_and_speeds(split, speeds):
     assert drowned.answered < 0.1 < result.answered
 
 
+def test_sizes_that_bearings_blur_are_not_named_with_confidence():
+    rigs = [rig(sizes=(0.4, 0.6, 0.9), seconds=3, first_seed=10 * copy) for copy in range(3)]
+    result = evaluate(Dataset([example for each in rigs for example in each.examples]), "bearing", verbose=False)
+    assert result.accuracy < 0.9
+    assert result.confident_accuracy >= 0.95
+
+
 def test_types_in_any_language_are_matched_to_their_orders():
     names = {"normal": "heil", "inner": "Innenring", "outer": "Außenring"}
     dataset = Dataset([replace(example, type=names[example.type]) for example in rig(sizes=(0.4, 1.6)).examples])

@@ -19,6 +19,7 @@ _SCATTER = np.array([0.3, 0.6, np.inf])  # how far a bearing's features stray fr
 _NEW_BEARING = 0.05  # the similarity to a known class at which a new bearing is as likely
 _DOUBT = 0.02  # added to the network's probabilities, so that it cannot rule out the one class that the window is near
 _HEALTHY_ODDS = (0.4, 3.0)  # the limits on how far its spectrum's nearness moves a new bearing's odds of being healthy
+_TOUCHING = 0.01  # dB, added to a distance that divides
 _FOREIGN = 4.0  # logits are divided by this for another machine, unless the orders support a fault
 
 
@@ -82,9 +83,14 @@ class OrderModel:
         features = order_features(evidence) * read[:, None, None]
         excess = (features[:, None] - features[:, None].clip(self.least, self.most)) / _SCATTER
         chosen = network + _DOUBT * (1 - network)
-        similar, same = chosen * np.exp(-(excess**2).sum((2, 3))) * np.stack([near.similar, near.same])
+        similar, same = np.exp(-(excess**2).sum((2, 3))) * np.stack([near.similar, near.same])
+        # A window that passes for two severities may as well be a new bearing, of either or of one between them.
+        siblings = self.types[:, None] == self.types
+        pull = (near.distances + _TOUCHING) ** -6
+        rivals = ((same * pull) @ siblings / pull - same).clip(0, 1)
+        similar, same = chosen * similar, chosen * same * (1 - rivals)
         new = _NEW_BEARING * (1 - similar.sum(1, keepdims=True)).clip(0)
-        total, siblings = similar.sum(1, keepdims=True) + new, self.types[:, None] == self.types
+        total = similar.sum(1, keepdims=True) + new
 
         logits = np.einsum("npf,tpf->nt", features, self.weights) + self.biases + self._healthy_shift(near.distances)
         foreign = ~near.alike & (evidence.strength.max(1) < SUPPORT)
@@ -105,7 +111,7 @@ class OrderModel:
         """(N, T) to add to the logits: some faults show at no order, but they do change the spectrum."""
         shift = np.zeros((len(distances), len(self.biases)))
         if self.healthy is not None and len(self.biases) > 1:
-            sound, apart = self.types == self.healthy, distances + 1e-3
+            sound, apart = self.types == self.healthy, distances + _TOUCHING
             odds = (apart[:, ~sound].min(1) / apart[:, sound].min(1)) ** 4
             shift[:, self.healthy] = np.log(odds.clip(*_HEALTHY_ODDS))
         return shift
