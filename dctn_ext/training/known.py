@@ -4,6 +4,7 @@ A network shares all probability among its classes, whatever it is shown. This t
 one on the same machine, and both from noise or another machine.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -133,5 +134,5 @@ def band_levels(windows: Windows) -> np.ndarray:
 
 
 def _distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    squares = (some**2).sum(1)[:, None] - 2 * some @ others.T + (others**2).sum(1)
-    return np.sqrt((squares / some.shape[1]).round(9).clip(0))
+    """In torch: NumPy's matrix product has threads of its own, which would spin while the network's are at work."""
+    return torch.cdist(torch.from_numpy(some), torch.from_numpy(others)).numpy().round(4) / math.sqrt(some.shape[1])
