@@ -8,12 +8,12 @@ import numpy as np
 
 from dctn_ext.analysis.findings import PART_NAMES, Finding, find_faults
 from dctn_ext.data import Recording
-from dctn_ext.data.geometry import Geometry
+from dctn_ext.data.geometry import Geometry, as_geometry
 from dctn_ext.data.labels import severity_ranks, type_and_severity, types_of
 from dctn_ext.models.orders.evidence import PARTS
 from dctn_ext.ops import FaultTree
 from dctn_ext.training.orders.model import OrderModel
-from dctn_ext.training.orders.shafts import Shaft, as_geometry
+from dctn_ext.training.orders.shafts import Shaft
 from dctn_ext.training.predictor import Assessment, Predictor
 
 Level = Literal["class", "type", "fault", "uncertain", "unlike"]
@@ -67,6 +67,11 @@ class Diagnosis:
     @property
     def confident(self) -> bool:
         return self.confidence >= CONFIDENT
+
+    @property
+    def named_steps(self) -> list[Step]:
+        """The steps down the tree as far as the verdict goes."""
+        return {"class": self.steps, "type": self.steps[:-1]}.get(self.level, [])
 
     @property
     def verdict(self) -> str:

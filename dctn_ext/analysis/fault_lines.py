@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from dctn_ext.analysis.findings import PART_NAMES
 from dctn_ext.analysis.spectra import Peak
-from dctn_ext.data import Geometry
+from dctn_ext.data.geometry import Geometry, as_geometry
 from dctn_ext.models.orders.evidence import SLIP
-from dctn_ext.training.orders.shafts import as_geometry
 
 NAMES = PART_NAMES | {"cage": "cage", "shaft": "shaft"}
 # A fault on the inner race passes the load zone with the shaft, and one on an element with the cage. One on the outer

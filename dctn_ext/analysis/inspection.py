@@ -9,10 +9,10 @@ import torch
 
 from dctn_ext.analysis.findings import PART_NAMES, Finding, find_faults
 from dctn_ext.data import Recording
-from dctn_ext.data.geometry import Geometry
+from dctn_ext.data.geometry import Geometry, as_geometry
 from dctn_ext.models.orders.evidence import PARTS, Evidence
 from dctn_ext.training.orders.model import PRIOR_BIAS, PRIOR_WEIGHTS, order_features, softmax
-from dctn_ext.training.orders.shafts import Shaft, as_geometry, read_orders
+from dctn_ext.training.orders.shafts import Shaft, read_orders
 from dctn_ext.training.runtime import pick_device
 from dctn_ext.training.windows import SHORTEST_WINDOW, Windows
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from dctn_ext.analysis.diagnosis import Diagnosis, Step, diagnose, model_rate
 from dctn_ext.analysis.page import Page
-from dctn_ext.analysis.report.summary import named_steps
 from dctn_ext.cli.batch import check_report, headline, run_batch, windows_of
 from dctn_ext.data import Geometry, Recording
 from dctn_ext.experiments.batch import Batch
@@ -42,7 +41,7 @@ def _explain(
 def _in_words(diagnosis: Diagnosis) -> list[str]:
     """One line, so that whoever picks a file's line out of many has its notes too."""
     support = windows_of(diagnosis.windows)
-    named = named_steps(diagnosis)
+    named = diagnosis.named_steps
     if len(named) > 1 and named[-1] == Step(named[-2].node, 1.0):  # as "normal" alone under "normal"
         named = named[:-1]
     if steps := " > ".join(f"{step.node} {step.probability:.1%}" for step in named):

@@ -82,6 +82,10 @@ class Geometry:
         return geometry
 
 
+def as_geometry(geometry: Geometry | str) -> Geometry:
+    return geometry if isinstance(geometry, Geometry) else Geometry.parse(str(geometry))
+
+
 def _numbers(text: str) -> list[str]:
     """Commas separate the numbers, unless something else does and no point is beside them: then they are decimal."""
     bare = re.sub(r'\s*(mm|inch|in|"|°|deg)', "", text.lower()).strip("()[] \t,;")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dctn_ext.data.dataset import Dataset, Entry, Example
 from dctn_ext.data.errors import BadFiles
-from dctn_ext.data.geometry import Geometry
+from dctn_ext.data.geometry import Geometry, as_geometry
 from dctn_ext.data.manifest import read_manifest
 from dctn_ext.data.rates import Rate
 from dctn_ext.data.reading import read_recording
@@ -37,7 +37,7 @@ def load_dataset(
         select: The values to keep for each key, as in ``{"load": [0, 1], "rpm": 1797}``.
     """
     path, left_out = Path(path), dict[str, str]()
-    geometry = Geometry.parse(geometry) if isinstance(geometry, str) else geometry
+    geometry = None if geometry is None else as_geometry(geometry)
     read: Callable[[Entry], Recording]
     if path.is_dir() and adapter.is_built_set(path):
         built, given = adapter.BuiltSet(path, channel), [Rate("the given fs", (checked_rate(fs),))] if fs else []

@@ -1,12 +1,10 @@
 """Chooses the format by a path's ending, and writes the file."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dctn_ext.data.errors import import_extra
-from dctn_ext.data.recording import checked_rate
 from dctn_ext.data.writing import check_writable, write_atomically
 from dctn_ext.export.c_header import c_header
 from dctn_ext.export.parts import PRODUCER, check_parts
@@ -40,10 +38,9 @@ def export_model(model: "WindowClassifier | Predictor", path: str | PathLike[str
 
 
 def _predictor_of(classifier: "WindowClassifier") -> Predictor:
-    """With the current `fs`, as `save` has it."""
     if not hasattr(classifier, "predictor_"):
         raise ValueError(f"only a fitted classifier can be exported, which this {type(classifier).__name__} is not")
-    return replace(classifier.predictor_, fs=None if classifier.fs is None else checked_rate(classifier.fs))
+    return classifier.current_predictor()
 
 
 def _check_destination(path: Path) -> None:

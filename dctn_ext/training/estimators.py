@@ -120,8 +120,12 @@ class WindowClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, with the current `fs`: a rate can be added after the fit through `set_params`."""
+        save_predictor(self.current_predictor(), path)
+
+    def current_predictor(self) -> Predictor:
+        """The fitted state with the current `fs`, as it is saved and exported."""
         check_is_fitted(self, "predictor_")
-        save_predictor(replace(self.predictor_, fs=None if self.fs is None else checked_rate(self.fs)), path)
+        return replace(self.predictor_, fs=None if self.fs is None else checked_rate(self.fs))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

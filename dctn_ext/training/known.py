@@ -66,7 +66,7 @@ class KnownSpectra:
         """From the `kept_windows` of those that have the (N,) leaf numbers `targets` and come from (N,) `bearings`."""
         rows = kept_windows(targets)
         leaves, owners = targets[rows], bearings[rows]
-        levels = band_levels(windows.take(rows)).round(1)
+        levels = band_levels(Windows([windows.take(rows)])).round(1)
         distances = _distances(levels, levels)
         same = leaves[:, None] == leaves
 

@@ -38,11 +38,11 @@ class Windows:
                 yield slice(first, first + len(some)), _as_tensor(some).to(device)
                 first += len(some)
 
-    def take(self, rows: np.ndarray) -> "Windows":
-        """Copies of those windows, in that order."""
+    def take(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Views of the windows with those numbers, in that order."""
         starts = np.cumsum([0, *map(len, self.parts)])
         parts = np.searchsorted(starts, rows, "right") - 1
-        return Windows([[self.parts[part][row - starts[part]] for part, row in zip(parts, rows, strict=True)]])
+        return [self.parts[part][row - starts[part]] for part, row in zip(parts, rows, strict=True)]
 
     def refuse_unfit(self) -> None:
         """Raise for the first window that is constant or not finite.

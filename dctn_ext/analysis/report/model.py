@@ -12,7 +12,6 @@ from dctn_ext.analysis.explanation import activation_map, branches, deciding_ban
 from dctn_ext.analysis.page import Cell, Page
 from dctn_ext.analysis.report.panels import add_colour_bar, panels
 from dctn_ext.analysis.report.stretch import HEIGHTS, draw_stretch
-from dctn_ext.analysis.report.summary import named_steps
 from dctn_ext.data import Recording
 from dctn_ext.data.blocks import release
 from dctn_ext.data.resampling import Resampled
@@ -135,7 +134,7 @@ class ModelSections:
 
     @property
     def _answer(self) -> tuple[str, ...]:
-        return tuple(step.node for step in named_steps(self.diagnosis))
+        return tuple(step.node for step in self.diagnosis.named_steps)
 
     @cached_property
     def _typical(self) -> int:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dctn_ext.analysis.diagnosis import Diagnosis, Step
 from dctn_ext.analysis.page import Cell, Page
 
 MOST_IN_FULL = 16  # recordings, at about half a megabyte each
@@ -19,11 +18,6 @@ class Row(NamedTuple):
     seconds: float | None = None
     note: str = ""
     page: Page | None = None
-
-
-def named_steps(diagnosis: Diagnosis) -> list[Step]:
-    """The steps down the tree as far as the verdict goes."""
-    return {"class": diagnosis.steps, "type": diagnosis.steps[:-1]}.get(diagnosis.level, [])
 
 
 def worth_showing(rows: Sequence[Row]) -> list[int]:

@@ -33,8 +33,8 @@ class Evidence:
         kurtosis: (N,) as in `OrderSpectra`.
         stray: (N, 2) the strength and the order of the strongest line that is at no whole order.
         plain: (N, 3) the score of each fault order's harmonics.
-        clear: (N, 3) the same after lines at whole orders are taken out.
-        strength: (N, 3) `clear`, lowered where the first harmonic is weak or shallow, or stands alone.
+        strength: (N, 3) the same after lines at whole orders are taken out, and lowered where the first harmonic is
+            weak or shallow, or stands alone.
         sidebands: (N, 3) the score of the lines beside them: a turn of the shaft away, or of the cage for a ball.
         depth: (N, 3) of the modulation at the first harmonic, as a share of the envelope's mean.
         order: (N, 3) where the harmonics were found, in orders of the refined speed.
@@ -47,7 +47,6 @@ class Evidence:
     kurtosis: np.ndarray
     stray: np.ndarray
     plain: np.ndarray
-    clear: np.ndarray
     strength: np.ndarray
     sidebands: np.ndarray
     depth: np.ndarray
@@ -93,13 +92,12 @@ def order_evidence(windows: Tensor, fs: float, rpm: float, orders: Mapping[str, 
         plain_score, at = (plain[..., points].mean(-1) - penalty).flatten(1).max(-1)
         band, ratio = at // len(ratios), at % len(ratios)
         lines = clear[..., points.T]  # (N, B, H, R)
-        score = lines.mean(2)
-        limits = score, lines[:, :, 0], lines[:, :, 1:].amax(2), deep[..., points[:, 0]]
+        limits = lines.mean(2), lines[:, :, 0], lines[:, :, 1:].amax(2), deep[..., points[:, 0]]
         strength = torch.stack(limits).amin(0)
         spacing = speed[:, None] * (orders["cage"] if part == "ball" else 1.0)
         beside = torch.cat([comb[ratio] - spacing, comb[ratio] + spacing], -1) / spectra.step
         sidebands = clear[rows, band].gather(-1, beside.round().long().abs()).mean(-1)
-        scores = plain_score, (score - penalty).amax((1, 2)), (strength - penalty).amax((1, 2)), sidebands
+        scores = plain_score, (strength - penalty).amax((1, 2)), sidebands
         depth = spectra.depths[rows, band, points[ratio, 0]]
         found.append(torch.stack([*scores, depth, comb[ratio, 0] / speed, centres[band]]))
     return Evidence(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from dctn_ext.data.geometry import Geometry
+from dctn_ext.data.geometry import Geometry, as_geometry
 from dctn_ext.models.orders.evidence import FEWEST_TURNS, PARTS, Evidence, order_evidence
 from dctn_ext.training.windows import Windows
 
@@ -43,10 +43,6 @@ class Shaft:
                 f"{highest / _HIGHEST_LINE:.0f} Hz, not {fs:g}"
             )
         return None
-
-
-def as_geometry(geometry: Geometry | str) -> Geometry:
-    return geometry if isinstance(geometry, Geometry) else Geometry.parse(str(geometry))
 
 
 def shafts_of(rpm: ArrayLike, geometry: Geometries, count: int) -> list[Shaft]:

@@ -133,13 +133,17 @@ def _held_out(dataset: Dataset, sampling: Sampling) -> dict[str, Samples]:
 
 
 def _accuracy(network: nn.Module, samples: Samples) -> float:
-    return 100 * int((predict_logits(network, samples.windows).argmax(1) == samples.labels).sum()) / len(samples.labels)
+    return _percent_right(predict_logits(network, samples.windows), samples.labels)
+
+
+def _percent_right(logits: Tensor, labels: Tensor) -> float:
+    return 100 * int((logits.argmax(1) == labels).sum()) / len(labels)
 
 
 def _measured(network: nn.Module, held_out: dict[str, Samples]) -> dict[str, Any]:
     weights = {_WEIGHTS + name: value.numpy(force=True) for name, value in network.state_dict().items()}
-    accuracies = {side: _accuracy(network, samples) for side, samples in held_out.items()}
-    windows, labels = held_out["validation"]
-    loss = cross_entropy(predict_logits(network, windows).double(), labels).item()
+    logits = {side: predict_logits(network, samples.windows) for side, samples in held_out.items()}
+    accuracies = {side: _percent_right(logits[side], samples.labels) for side, samples in held_out.items()}
+    loss = cross_entropy(logits["validation"].double(), held_out["validation"].labels).item()
     parameters = sum(each.numel() for each in network.parameters())
     return {"parameters": parameters, "validation_loss": loss, **accuracies, **weights}
